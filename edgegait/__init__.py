@@ -1,0 +1,29 @@
+"""Recognises enrolled people by their walk."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from edgegait.errors import EdgegaitError, InputError
+
+if TYPE_CHECKING:
+    from edgegait.events import Visit
+    from edgegait.gait.cycles import find_cycles
+    from edgegait.matchers.network import GaitModel
+    from edgegait.pipeline import Pipeline
+
+__version__ = "0.1.0"
+__all__ = ["EdgegaitError", "GaitModel", "InputError", "Pipeline", "Visit", "find_cycles"]
+
+_HOMES = {
+    "GaitModel": "matchers.network",
+    "Pipeline": "pipeline",
+    "Visit": "events",
+    "find_cycles": "gait.cycles",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import on first use, so that `edgegait --help` loads neither OpenCV nor onnxruntime."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edgegait' has no attribute {name!r}")
+    return getattr(import_module(f"edgegait.{_HOMES[name]}"), name)

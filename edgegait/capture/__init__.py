@@ -1,0 +1,1 @@
+"""Sources of frames, and the ring buffer between them and the pipeline."""

@@ -1,0 +1,50 @@
+"""evaluate."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from edgegait.errors import InputError
+from edgegait.lab.evaluation import cycles, masks, rendered, video, vision
+from edgegait.lab.evaluation.figures import Bench, Figure
+
+_PUBLIC = {
+    "cross-view": masks.cross_view,
+    "scant": masks.scant,
+    "door": masks.door,
+    "rosters": masks.rosters,
+    "casia-a": masks.casia_a,
+    "casia-cycles": cycles.casia_cycles,
+    "kth": video.kth,
+    "kth-elsewhere": video.kth_elsewhere,
+    "cdnet": vision.cdnet,
+    "pets": vision.pets,
+}
+_RENDERED = {
+    "rendered-cycles": cycles.rendered_cycles,
+    "doorway": rendered.doorway,
+    "adverse": rendered.adverse,
+    "others": rendered.others,
+    "crowd": rendered.crowd,
+}
+_OWN = {"clips": video.own_clips}
+_PROTOCOLS = _PUBLIC | _RENDERED | _OWN
+
+
+def evaluate(options: Namespace) -> None:
+    bench = Bench(options.model, options.data, options.clips)
+    allowed = [*(_PUBLIC if options.data else []), *(_OWN if options.clips else _RENDERED)]
+    figures: dict[str, list[Figure]] = {name: [] for name in options.protocols or allowed}
+    if unknown := figures.keys() - _PROTOCOLS.keys():
+        raise InputError(f"no protocol {min(unknown)}; choose from {', '.join(_PROTOCOLS)}")
+    if options.report:
+        from edgegait.lab.evaluation.report import write_report  # fail early without matplotlib
+    for name, results in figures.items():
+        print(name)
+        for figure in _PROTOCOLS[name](bench):
+            print(f"  {figure}", flush=True)
+            results.append(figure)
+    if options.report:
+        sets = {"casia-b": bench.validation} if options.data else {}
+        sets |= {"clips": video.own_walks(bench)} if options.clips else {}
+        print(f"Wrote {write_report(options.report, figures, sets)}")

@@ -1,0 +1,13 @@
+"""Errors whose message is one line that a user can act on."""
+
+
+class EdgegaitError(Exception):
+    """Anything that edgegait refuses or cannot do."""
+
+
+class InputError(EdgegaitError, ValueError):
+    """A frame, mask, name, file or setting that cannot be used."""
+
+
+class StorageError(EdgegaitError):
+    """A database that is damaged, locked or full. What it holds is left as it was."""

@@ -1,0 +1,62 @@
+"""What the pipeline reports."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timezone
+from typing import Literal
+
+Status = Literal["known", "stranger", "undetermined"]
+Direction = Literal["approaching", "leaving", "passing", "unknown"]
+Reason = Literal[
+    "too few steps",
+    "feet out of view",
+    "head out of view",
+    "too small",
+    "too dark",
+    "too few frames",
+    "overlapping",
+    "too close to call",
+    "nobody enrolled",
+]
+
+
+@dataclass(frozen=True)
+class Trait:
+    label: str
+    value: float
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Visit:
+    """One message about one person's passing; docs/messages.md describes each field."""
+
+    schema: int = 1
+    id: str
+    device: str
+    phase: Literal["decided", "ended"]
+    status: Status
+    person: str | None = None
+    confidence: float = 0.0
+    evidence: list[str] = field(default_factory=list)
+    reason: Reason | None = None
+    direction: Direction = "unknown"
+    time: str | None = None  # the pipeline has no wall clock: see `stamped`
+    start_s: float
+    end_s: float
+    delayed: bool = False
+    traits: dict[str, Trait] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        answer = self.reason or f"{self.confidence:.0%}"
+        facts = [f"{self.start_s:.1f}-{self.end_s:.1f} s", f"{self.person or self.status} ({answer})", self.direction]
+        return "  ".join(facts + [f"{name} {trait.label}" for name, trait in self.traits.items()])
+
+    def stamped(self) -> Visit:
+        now = datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+        return replace(self, time=now.replace("+00:00", "Z"))
+
+    def to_json(self, **extra: str) -> str:
+        return json.dumps(asdict(self) | extra)

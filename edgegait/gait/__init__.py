@@ -1,0 +1,1 @@
+"""From one body's masks to gait cycles and their templates."""

@@ -1,0 +1,27 @@
+"""A body's mask at one standard size."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Image, window
+
+HEIGHT, WIDTH = 64, 44
+SMALLEST_BODY_PX = 8
+
+
+def normalise(mask: Image) -> Image | None:
+    """Scale a 0/255 mask to the body's height and centre it on the column of median mass.
+
+    Returns (HEIGHT, WIDTH) coverage from 0 to 255, or None if the mask holds no body.
+    """
+    left, top, width, height = cv2.boundingRect(mask)
+    if height < SMALLEST_BODY_PX:
+        return None
+    body = mask[top : top + height, left : left + width]
+    mass = cv2.reduce(body, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0].cumsum()
+    middle = int(mass.searchsorted(mass[-1] // 2))
+    span = (height * WIDTH + HEIGHT // 2) // HEIGHT
+    body = window(body, middle - span // 2, 0, span, height, cv2.BORDER_CONSTANT)
+    return np.asarray(cv2.resize(body, (WIDTH, HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT))

@@ -1,0 +1,32 @@
+"""A gait cycle as a few pictures: the mean silhouette at each phase of the walk."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edgegait.arrays import Image, exact_product
+from edgegait.gait.cycles import Cycle
+from edgegait.gait.period import ONE, harmonic, interpolation, leg_spread
+from edgegait.gait.silhouette import HEIGHT, WIDTH
+
+PHASES = 8
+_PER_PHASE = 3
+_SAMPLES = np.arange(PHASES * _PER_PHASE)
+# Each phase is a triangle over the samples around it, so that no frame falls between two phases.
+_APART = (_SAMPLES - _PER_PHASE * np.arange(PHASES)[:, None]) % len(_SAMPLES)
+_BLEND = (_PER_PHASE - np.minimum(_APART, len(_SAMPLES) - _APART)).clip(0)
+
+
+def phase_templates(cycle: Cycle) -> Image:
+    """(HEIGHT, WIDTH, PHASES) coverage from 0 to 255; their mean is the gait energy image.
+
+    The first phase is the one with the feet furthest apart.
+    """
+    period, times = cycle.period.ms, cycle.times - cycle.start_ms
+    _, widest = harmonic(leg_spread(cycle.sketches), times, period // 2)
+    wanted = (widest * period // (2 * ONE) + _SAMPLES * period // len(_SAMPLES)) % period
+    wanted[wanted > times[-1]] -= period // 2  # a walk just short of a cycle borrows a step
+    weights = _BLEND @ interpolation(times, wanted)
+    pixels = cycle.silhouettes.reshape(len(times), -1)
+    templates = exact_product(pixels.T, weights.T) // (ONE * _PER_PHASE**2)
+    return templates.astype(np.uint8).reshape(HEIGHT, WIDTH, PHASES)

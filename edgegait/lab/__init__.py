@@ -1,0 +1,1 @@
+"""Training, evaluation and rendered walkers. Nothing here runs in the service."""

@@ -1,0 +1,52 @@
+"""Measures a model's thresholds on people that it was not trained on."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.optimize import minimize
+
+from edgegait.arrays import Floats
+from edgegait.errors import InputError
+from edgegait.lab.trials import Embedded, random_trials
+from edgegait.matchers.decision import Calibration, standing
+
+FEWEST_PEOPLE = 8
+_LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
+_CALLED_STRANGER = 0.75  # of strangers, at a household's roster
+_HOUSEHOLD = 6
+_ROSTERS = 40
+
+
+def calibrate(walks: Embedded) -> Calibration:
+    people = len(np.unique(walks.person[walks.enrolled]))
+    if people < FEWEST_PEOPLE:
+        raise InputError(f"thresholds need {FEWEST_PEOPLE} validation people or more, not {people}")
+    sizes = np.unique(np.geomspace(1, people * 0.7, 6).astype(int))
+    trials = {size: random_trials(walks, size, _ROSTERS) for size in {*sizes, _HOUSEHOLD}}
+    pairs = trials[1].cosines[trials[1].is_stranger]
+    usual = float(pairs.mean())
+    strangers = {n: standing(t.cosines[t.is_stranger], usual) for n, t in trials.items()}
+    bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
+    tightening = max(float(np.polyfit(np.log(sizes), bars, 1)[0]), 0.01)
+    enrolled = [standing(t.cosines[t.is_first], usual) - tightening * np.log(n) for n, t in trials.items()]
+    slope, even = _logistic(np.concatenate(enrolled), np.concatenate([s - tightening * np.log(n) for n, s in strangers.items()]))
+    return Calibration(
+        usual=usual,
+        known=float((bars - tightening * np.log(sizes)).max()),
+        tightening=tightening,
+        stranger=float(np.quantile(strangers[_HOUSEHOLD], _CALLED_STRANGER)),
+        unlike=float(np.quantile(pairs, 0.6)),
+        slope=slope,
+        even=even,
+    )
+
+
+def _logistic(enrolled: Floats, strangers: Floats) -> tuple[float, float]:
+    """The slope and the point of even odds, if half of all visits are strangers'."""
+
+    def loss(line: Floats) -> float:
+        misses = np.logaddexp(0, -line[0] * (enrolled - line[1])).mean()
+        return float(misses + np.logaddexp(0, line[0] * (strangers - line[1])).mean())
+
+    slope, even = minimize(loss, [15, 0.5], method="Nelder-Mead", bounds=[(1, 100), (-1, 1)]).x
+    return float(slope), float(even)

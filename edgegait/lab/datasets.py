@@ -1,0 +1,61 @@
+"""Readers for the public data sets that train and measure edgegait."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgegait.arrays import Image
+from edgegait.errors import InputError
+
+FPS = 25
+TRAINING_PEOPLE = range(1, 75)
+VALIDATION_PEOPLE = range(75, 100)
+
+
+@dataclass(frozen=True)
+class CasiaWalk:
+    person: int
+    condition: str  # nm, bg or cl: normal, with a bag, in a coat
+    take: int
+    view: int  # degrees; 0 faces the camera
+    masks: Image
+
+    @property
+    def in_gallery(self) -> bool:
+        return self.condition == "nm" and self.take <= 4
+
+
+def existing(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} is missing; docs/accuracy.md says how the data is laid out")
+    return path
+
+
+def packed_masks(path: Path) -> Iterator[tuple[str, Image]]:
+    with np.load(existing(path)) as walks:
+        for key in walks.files:
+            yield key, np.unpackbits(walks[key], axis=1)
+
+
+def casia_b(data: Path, people: Iterable[int]) -> Iterator[CasiaWalk]:
+    for person in people:
+        for key, masks in packed_masks(data / "casia-b" / f"{person:03}.npz"):
+            condition, take, view = key.split("-")
+            yield CasiaWalk(person, condition, int(take), int(view), masks)
+
+
+def labelled_clips(folder: Path) -> dict[str, list[Path]]:
+    """A user's own data: one folder a person, which holds videos or folders of frames."""
+
+    def visible(parent: Path) -> list[Path]:
+        litter = ("thumbs.db", "desktop.ini", "__macosx")
+        return sorted(p for p in parent.iterdir() if p.name[0] != "." and p.name.lower() not in litter)
+
+    people = {person.name: visible(person) for person in visible(existing(folder)) if person.is_dir()}
+    if len(people) < 2 or any(len(clips) < 2 for clips in people.values()):
+        raise InputError(f"{folder} must hold a folder for each of two or more people, with two or more clips in each")
+    return people

@@ -1,0 +1,1 @@
+"""The protocols behind each figure in docs/accuracy.md."""

@@ -1,0 +1,83 @@
+"""Rendered people whom no network was trained on, at the usual door. All of it is simulated."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from edgegait.enrolment import Take
+from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.lab.evaluation.masks import decision_figures
+from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.render import household, light
+from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+from edgegait.lab.render.scene import Scene
+from edgegait.lab.trials import Embedded, random_trials
+
+_PEOPLE, _ENROLLED, _ENROLLED_WALKS = 30, 20, 2
+_FPS = 15
+_CROWD, _CROWD_ENROLLED = 300, 200
+_OTHERS_EACH = 8
+
+
+@cache
+def _household(bench: Bench) -> dict[str, list[Take]]:
+    def walks(person: int) -> list[Take]:
+        return takes_of(bench, DOORWAY.film([approach(person, 0)], _FPS)) + takes_of(bench, DOORWAY.film([approach(person, 1)], _FPS))
+
+    return {str(person): walks(person) for person in range(_ENROLLED)}
+
+
+def _passes(bench: Bench, scene: Scene, take: int, pace: float = 1) -> list[Pass]:
+    with door_with(bench, _household(bench)) as pipeline:
+        return [
+            Pass(str(p), p < _ENROLLED, play(pipeline, scene.film([approach(p, take, pace=pace)], _FPS)))
+            for p in range(_PEOPLE)
+        ]
+
+
+def doorway(bench: Bench) -> Iterator[Figure]:
+    return pass_figures(_passes(bench, DOORWAY, 2) + _passes(bench, DOORWAY, 3))
+
+
+def adverse(bench: Bench) -> Iterator[Figure]:
+    """Enrolled by day, at their usual pace."""
+    lights = {"infrared": light.infrared, "low light": light.low_light, "headlights": light.headlights}
+    cases = {name: (replace(DOORWAY, light=lit), 1.0) for name, lit in lights.items()}
+    cases |= {"30% slower": (DOORWAY, 0.7), "30% faster": (DOORWAY, 1.3)}
+    for name, (scene, pace) in cases.items():
+        passes = _passes(bench, scene, 4, pace)
+        yield from pass_figures(passes, f"{name}: ")
+        for reason in Counter(v.reason for p in passes for v in p.visits if v.reason):
+            yield Figure.share(f"{name}: '{reason}'", (any(v.reason == reason for v in p.visits) for p in passes))
+
+
+def others(bench: Bench) -> Iterator[Figure]:
+    shapes = household.dog, household.car, household.with_pram, household.in_wheelchair, household.hand_in_hand
+    with door_with(bench, _household(bench)) as pipeline:
+        for shape in shapes:
+            for path in approach, crossing:
+                walks = (replace(path(_PEOPLE + i, i), shape=shape) for i in range(_OTHERS_EACH))
+                played = [play(pipeline, DOORWAY.film([walk], _FPS)) for walk in walks]
+                name = f"{shape.__name__.replace('_', ' ')}, {path.__name__}"
+                yield Figure.share(f"{name}: a visit", played)
+                yield Figure.share(f"{name}: a name or an alarm", (any(m.status != "undetermined" for m in ms) for ms in played))
+
+
+def crowd(bench: Bench) -> Iterator[Figure]:
+    """From exact masks, without the vision stage."""
+
+    def row(person: int, take: int) -> tuple[int, str, int, bool, np.ndarray | None]:
+        walk = approach(person, take, start_s=0)
+        times = np.arange(0, walk.end_s, 1 / _FPS).tolist()
+        masks = [DOORWAY.camera.paint(walk.solids(seconds)) for seconds in times]
+        return person, "nm", 0, take < _ENROLLED_WALKS, bench.model.embed(masks, _FPS)
+
+    walks = Embedded.of(row(person, take) for person in range(_CROWD) for take in range(3))
+    for size in 1, 20, _CROWD_ENROLLED:
+        trials = random_trials(walks, size, 2000 // size)
+        yield from decision_figures(trials, bench.model.calibration, f"{size} enrolled", _CROWD)

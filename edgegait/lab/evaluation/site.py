@@ -1,0 +1,69 @@
+"""A throw-away door, at which protocols enrol people and play them through the real pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from edgegait.arrays import Image
+from edgegait.enrolment import Take, read_clip
+from edgegait.errors import InputError
+from edgegait.events import Visit
+from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.pipeline import Pipeline
+from edgegait.roster.store import Roster
+
+Frames = Iterable[tuple[Image, float]]
+
+
+@dataclass(frozen=True)
+class Pass:
+    person: str
+    enrolled: bool
+    messages: list[Visit]
+
+    @property
+    def visits(self) -> list[Visit]:
+        return [message for message in self.messages if message.phase == "ended"]
+
+    @property
+    def names(self) -> set[str]:
+        return {visit.person for visit in self.visits if visit.person}
+
+
+def takes_of(bench: Bench, frames: Frames) -> list[Take]:
+    """A clip that `enrol` would refuse gives nothing."""
+    try:
+        return read_clip("clip", frames, bench.settings, bench.model).takes
+    except InputError:
+        return []
+
+
+@contextmanager
+def door_with(bench: Bench, people: Mapping[str, list[Take]]) -> Iterator[Pipeline]:
+    with TemporaryDirectory() as folder:
+        with closing(Roster(Path(folder))) as roster:
+            for name, takes in people.items():
+                roster.enrol(name, ["identity"], [take.walk for take in takes])
+        with closing(Pipeline(Path(folder), bench.settings)) as pipeline:
+            yield pipeline
+
+
+def play(pipeline: Pipeline, frames: Frames) -> list[Visit]:
+    return [visit for frame in frames for visit in pipeline.process(*frame)] + pipeline.finish()
+
+
+def pass_figures(passes: list[Pass], note: str = "") -> Iterator[Figure]:
+    def alarms(group: list[Pass]) -> Iterator[bool]:
+        return (any(visit.status == "stranger" for visit in p.visits) for p in group)
+
+    enrolled, strangers = ([p for p in passes if p.enrolled == side] for side in (True, False))
+    yield Figure.share(f"{note}exactly one visit", (len(p.visits) == 1 for p in passes))
+    yield Figure.share(f"{note}enrolled named rightly", (p.names == {p.person} for p in enrolled))
+    yield Figure.share(f"{note}a wrong name", (p.names - {p.person} for p in passes))
+    yield Figure.share(f"{note}a wrong name in any message", (any(m.person not in (None, p.person) for m in p.messages) for p in passes))
+    yield Figure.share(f"{note}enrolled called stranger", alarms(enrolled))
+    yield Figure.share(f"{note}strangers called stranger", alarms(strangers))

@@ -1,0 +1,1 @@
+"""Rendered walkers: video whose every truth is known."""

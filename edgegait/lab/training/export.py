@@ -1,0 +1,60 @@
+"""Writes a trained network as ONNX, in float and statically quantised to int8."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import torch
+
+import edgegait.runtime  # noqa: F401  (turns onnxruntime's telemetry off)
+
+# isort: split
+from onnxruntime import quantization
+
+from edgegait.arrays import Image
+from edgegait.lab.training.loop import Task
+
+_OPSET, _IR_VERSION = 17, 8  # the newest that JetPack 6's onnxruntime reads
+
+
+class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, name: str, batches: Iterator[Image]) -> None:
+        self._feeds = ({name: batch} for batch in batches)
+
+    def get_next(self) -> dict[str, Image] | None:
+        return next(self._feeds, None)
+
+
+def export(task: Task, float_path: Path, int8_path: Path) -> None:
+    task.eval()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the newer exporter cannot write opset 17
+        torch.onnx.export(
+            task.network,
+            (torch.from_numpy(next(task.examples())),),
+            float_path,
+            input_names=[task.input_name],
+            dynamic_axes={task.input_name: {0: "count", 2: "width"}},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    model = onnx.load(float_path)
+    model.ir_version = _IR_VERSION
+    onnx.helper.set_model_props(model, task.metadata())
+    onnx.save(model, float_path)
+    quantization.quant_pre_process(float_path, int8_path, skip_symbolic_shape=True)
+    quantization.quantize_static(
+        int8_path,
+        int8_path,
+        _Examples(task.input_name, task.examples()),
+        quant_format=quantization.QuantFormat.QDQ,
+        op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool", "AveragePool"],
+        per_channel=True,
+        # onnxruntime leaves a signed activation that feeds two layers in float on x86.
+        activation_type=quantization.QuantType.QUInt8,
+        reduce_range=True,  # full-range weights overflow on x86 without VNNI
+        extra_options={"CalibMovingAverage": True},
+    )

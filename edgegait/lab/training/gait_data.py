@@ -1,0 +1,81 @@
+"""The gait network's examples: the templates of real and rendered cycles, by person."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from edgegait.arrays import Image
+from edgegait.gait.cycles import cycles_of
+from edgegait.gait.templates import phase_templates
+from edgegait.lab import datasets
+from edgegait.lab.render.body import Body
+from edgegait.lab.render.figure import Outfit
+from edgegait.lab.render.masks import walking_masks
+
+FIRST_RENDERED_SEED = 100_000  # tests, the demo and evaluation use bodies below this
+_RENDERED_WALKS = 14
+_RENDERED_FPS = 15
+CONDITIONS = ["nm", "nm", "bg", "cl", "cl"]  # drawn from evenly, so coats are common
+
+Walk = tuple[int, str, list[Image]]  # person, condition, the templates of each cycle
+
+
+class People:
+    """Templates on disk, indexed by person and condition."""
+
+    def __init__(self, path: Path, walks: Iterable[Walk]) -> None:
+        """`walks` is read only if `path` is not there yet."""
+        if not path.exists():
+            rows = [(p, CONDITIONS.index(c), t) for p, c, cycles in walks for t in cycles]
+            person, condition, templates = zip(*rows, strict=True)
+            np.savez(partial := path.with_name("partial.npz"), person=person, condition=condition, templates=templates)
+            partial.replace(path)
+        with np.load(path) as stored:
+            self._templates, person, condition = stored["templates"], stored["person"], stored["condition"]
+        self._rows = [
+            [rows for c in CONDITIONS if len(rows := np.flatnonzero((person == p) & (condition == CONDITIONS.index(c))))]
+            for p in np.unique(person)
+        ]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def cycles(self, person: int, count: int, rng: np.random.Generator) -> Image:
+        rows = self._rows[person]
+        picks = [rows[i][rng.integers(len(rows[i]))] for i in rng.integers(len(rows), size=count)]
+        templates: Image = self._templates[picks]
+        return templates
+
+
+def real_walks(data: Path) -> Iterator[Walk]:
+    walks = datasets.casia_b(data, tqdm(datasets.TRAINING_PEOPLE, "CASIA-B"))
+    for index, walk in enumerate(walks):
+        cycles = cycles_of(walk.masks, datasets.FPS, None)
+        slow_camera = cycles_of(walk.masks[::2], datasets.FPS / 2, None) if index % 3 == 0 else []
+        yield walk.person, walk.condition, [phase_templates(c) for c in cycles + slow_camera[::2]]
+
+
+def rendered_walks(population: int) -> Iterator[Walk]:
+    for seed in tqdm(range(FIRST_RENDERED_SEED, FIRST_RENDERED_SEED + population), "rendering"):
+        rng, usual = np.random.default_rng(seed), Body.random(seed)
+        hair = Outfit.random(seed).long_hair
+        outfits = [replace(Outfit.random(seed * 4 + i), long_hair=hair) for i in range(4)]
+        for _ in range(_RENDERED_WALKS):
+            body = usual.at_cadence(usual.cadence * rng.normal(1, 0.04))
+            distance, tilt = rng.uniform(3.2, 6), math.radians(rng.uniform(0, 38))
+            masks = walking_masks(
+                body,
+                np.arange(0, 1.7 * body.cycle_s, 1 / _RENDERED_FPS).tolist(),
+                rng.normal(0, 15) if rng.random() < 0.4 else rng.uniform(0, 360),
+                outfit=outfits[rng.choice([0, 0, 0, 1, 2, 3])],
+                camera_height_m=0.9 + distance * math.sin(tilt),
+                distance_m=distance * math.cos(tilt),
+                phase=rng.random(),
+            )
+            yield seed, "nm", [phase_templates(c) for c in cycles_of(masks, _RENDERED_FPS, None)]

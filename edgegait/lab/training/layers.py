@@ -1,0 +1,23 @@
+"""Building blocks of both networks. They quantise well and fuse into single int8 operations."""
+
+from __future__ import annotations
+
+from torch import Tensor, nn
+
+
+def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, relu: bool = True) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True) if relu else nn.Identity(),
+    )
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branch = conv(channels, channels, relu=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        total: Tensor = x + self.branch(x)
+        return total.relu()

@@ -1,0 +1,36 @@
+"""One experiment's settings, as the .toml files in models/ give them."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Recipe(Struct, tag_field="network", forbid_unknown_fields=True, kw_only=True, frozen=True):
+    steps: Count
+    seed: Annotated[int, Meta(ge=0)] = 0
+    muon_rate: Share = 0.02
+    adam_rate: Share = 0.003
+    weight_decay: Share = 0.02
+
+
+class MaskRecipe(Recipe, tag="mask", kw_only=True, frozen=True):
+    batch: Count = 32
+    fresh: Count = 10  # crops rendered for each batch; recent ones fill the rest
+
+
+class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
+    channels: tuple[Count, Count, Count] = (32, 64, 128)
+    blocks: tuple[int, int, int] = (1, 1, 1)
+    real_people: Annotated[int, Meta(ge=0)] = 14  # in each batch, with four cycles each
+    rendered_people: Annotated[int, Meta(ge=0)] = 2
+    rendered_population: Count = 300
+    reshapings: Count = 1  # each real person also appears in so many other builds, as someone else
+    coat: Share = 0.3
+    patch: Share = 0.3
+    tilt: Share = 0.5
+    outline: Share = 0.3

@@ -1,0 +1,66 @@
+"""Known, stranger or undetermined, from how much a walk is like each enrolled person's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from edgegait.arrays import Floats
+from edgegait.events import Reason, Status
+
+_SITE_SHARE = 0.5
+_PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
+_MARGIN = 0.08
+_EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    person: str | None = None
+    confidence: float = 0.0
+    reason: Reason | None = None
+
+
+def standing(cosines: Floats, usual: float) -> Floats:
+    """The best cosine of each row, less a share of how much more alike than usual the rest are.
+
+    A camera at which everybody looks alike thus raises the bar by itself.
+    """
+    best, others = cosines.max(axis=-1), cosines.shape[-1] - 1
+    excess = (cosines.sum(axis=-1) - best - others * usual) / (others + _PRIOR_PEOPLE)
+    score: Floats = best - _SITE_SHARE * excess
+    return score
+
+
+class Calibration(Struct, frozen=True):
+    """Measured on people that the model was not trained on, and carried in its file."""
+
+    usual: float  # the mean cosine of two different people at one camera
+    known: float  # the standing that names someone in a roster of one
+    tightening: float  # added to it each time that the roster grows e-fold
+    stranger: float  # below this standing, the walk is nobody's
+    unlike: float  # below this cosine, two walks in one clip are two people's
+    slope: float  # log odds of being enrolled, a unit of standing
+    even: float  # the standing at even odds, in a roster of one
+
+    def decide(self, cosines: Floats, names: Sequence[str], *, final: bool) -> Verdict:
+        if not names:
+            return Verdict("undetermined", reason="nobody enrolled")
+        score, caution = float(standing(cosines, self.usual)), 0 if final else _EARLY_CAUTION
+        crowded = score - self.tightening * math.log(len(names))
+        enrolled = 1 / (1 + math.exp(self.slope * (self.even - crowded)))
+        behind = np.sort(cosines.max() - cosines)
+        if crowded >= self.known + caution and (behind[1:2] >= _MARGIN).all():
+            share = 1 / float(np.exp(-self.slope * behind).sum())
+            return Verdict("known", names[int(cosines.argmax())], enrolled * share)
+        if score < self.stranger - 2 * caution and enrolled < 0.5:
+            return Verdict("stranger", confidence=1 - enrolled)
+        return Verdict("undetermined", reason="too close to call")
+
+    def are_strangers(self, a: Floats, b: Floats) -> bool:
+        return float(a @ b) < self.unlike

@@ -1,0 +1,64 @@
+"""Matches cycles against the roster, which it follows as it changes."""
+
+from __future__ import annotations
+
+import logging
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+
+from edgegait.arrays import Floats
+from edgegait.errors import StorageError
+from edgegait.gait.cycles import Cycle
+from edgegait.gait.templates import phase_templates
+from edgegait.gait.walk import Walk
+from edgegait.matchers.decision import Verdict
+from edgegait.matchers.network import GaitModel, unit
+from edgegait.roster.store import Roster
+
+_STORED = np.dtype("<f2")
+_log = logging.getLogger(__name__)
+
+
+class NetworkMatcher:
+    def __init__(self, model: GaitModel, roster: Roster) -> None:
+        self._model, self._calibration, self._roster = model, model.calibration, roster
+        self.reload()
+
+    def describe(self, cycle: Cycle) -> Floats:
+        return self._model.embed_templates(phase_templates(cycle))
+
+    def judge(self, vectors: Floats, *, final: bool) -> Verdict:
+        """Weigh one walk's cycles. A person counts for as much as their likeliest walk."""
+        if self._roster.revision() != self._revision:
+            self.reload()
+        cosines = np.empty(0)
+        if self._names:
+            cosines = np.maximum.reduceat(self._walks @ unit(vectors.sum(axis=0)), self._firsts)
+        return self._calibration.decide(cosines, self._names, final=final)
+
+    def reload(self) -> None:
+        """Read the roster, and make from its masks any vector that this model has not made yet."""
+        self._revision = self._roster.revision()
+        rows = self._roster.vectors(self._model.name)
+        made = {walk: self._vector_of(walk) for walk, _, vector in rows if vector is None}
+        if made:
+            try:
+                self._roster.keep_vectors(self._model.name, made)
+            except StorageError as error:  # a full card must not stop recognition
+                _log.warning("%s", error)
+        usable = [(name, vector or made[walk]) for walk, name, vector in rows if vector or made.get(walk)]
+        firsts = {name: index for index, (name, _) in reversed(list(enumerate(usable)))}
+        self._names, self._firsts = list(firsts)[::-1], list(firsts.values())[::-1]
+        packed = np.frombuffer(b"".join(vector for _, vector in usable), _STORED)
+        self._walks = packed.astype(np.float32).reshape(len(usable), -1 if usable else 0)
+
+    def _vector_of(self, walk: int) -> bytes:
+        """Empty if the walk has just been erased, or shows no cycle."""
+        packed = self._roster.masks(walk)
+        try:
+            vector = self._model.embed_cycles(Walk.unpack(packed).cycles() if packed else [])
+        except (BadZipFile, ZlibError, ValueError, KeyError) as error:
+            raise StorageError(f"{self._roster.path}: walk {walk} is damaged; `edgegait forget NAME --walk {walk}` drops it") from error
+        return b"" if vector is None else vector.astype(_STORED).tobytes()

@@ -1,0 +1,64 @@
+"""The gait network: cycles in, a vector out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edgegait.arrays import Floats, Image
+from edgegait.gait.cycles import Cycle, cycles_of
+from edgegait.gait.templates import PHASES, phase_templates
+from edgegait.errors import InputError
+from edgegait.matchers.decision import Calibration
+from edgegait.runtime import Network, shipped
+
+INPUT = "templates"
+SHIPPED = ("gait", "gait-rendered")
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+    return scaled
+
+
+class GaitModel:
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self.name = network.digest
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        try:
+            return msgspec.json.decode(self._network.metadata["calibration"], type=Calibration)
+        except (KeyError, msgspec.MsgspecError) as error:
+            raise InputError("the model has no thresholds; make it with `edgegait export`") from error
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] = "gait", folder: Path = Path()) -> GaitModel:
+        """A shipped model by name, or a file, which may be relative to `folder`."""
+        path = shipped(f"{model}.onnx") if model in SHIPPED else folder / Path(model).expanduser()
+        return cls(Network(path, INPUT))
+
+    def embed(
+        self, masks: Iterable[ArrayLike], fps: float | None = None, *, timestamps: Sequence[float] | None = None
+    ) -> Floats | None:
+        """A unit vector for one person's 0/1 masks, or None if they show no gait cycle.
+
+        Give the frame rate, or each mask's time in seconds. Compare vectors by their cosine.
+        """
+        return self.embed_cycles(cycles_of(masks, fps, timestamps))
+
+    def embed_cycles(self, cycles: Sequence[Cycle]) -> Floats | None:
+        vectors = [self.embed_templates(phase_templates(cycle)) for cycle in cycles]
+        return unit(np.sum(vectors, axis=0)) if vectors else None
+
+    def embed_templates(self, templates: Image) -> Floats:
+        """One cycle's vector. Adding the mirror image makes both ways of walking alike."""
+        mirrored = np.roll(templates[:, ::-1], PHASES // 2, axis=2)
+        return unit(self._network(np.stack([templates, mirrored])).sum(axis=0))

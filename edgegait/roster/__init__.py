@@ -1,0 +1,1 @@
+"""The enrolled people, their consent and their walks."""

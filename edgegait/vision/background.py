@@ -1,0 +1,117 @@
+"""What the camera sees when nobody is there, and where a frame differs from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Image, halved
+from edgegait.vision.boxes import Box, blobs
+
+LEARN_EVERY_MS = 200
+_COARSE_HEIGHT = 120
+_LEAST_TOLERANCE = 6  # grey levels
+_LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
+_SETTLED_LESSONS = 2
+_UNITY = 256
+_BURNT = 244
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_JOIN = np.ones((3, 1), np.uint8)
+
+
+class Background:
+    """A BGR plate that starts as the first frame, whose sides are multiples of four.
+
+    Change is looked for at a coarse size, against the range of each pixel's neighbours, so that
+    slight shake is no change.
+    """
+
+    def __init__(self, frame: Image, ms: int) -> None:
+        self.step = 2 if len(frame) >= 3 * _COARSE_HEIGHT // 2 else 1
+        self.plate = frame.copy()
+        self._frame, self._coarse = frame, self._coarsened(frame)
+        self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
+        self._tolerance = np.full_like(self._coarse, 3 * _LEAST_TOLERANCE)
+        self._changed = np.zeros(self._coarse.shape[:2], np.uint8)
+        self._settled = self._changed.copy()
+        self._derive_limits()
+
+    def changes(self, frame: Image) -> list[Box]:
+        """Where the frame differs from the plate."""
+        self._frame, self._coarse = frame, self._coarsened(frame)
+        self._follow_exposure()
+        self._changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
+        count = cv2.countNonZero(self._changed)
+        if count < 12 or 3 * count > 2 * self._changed.size:  # nothing, or a change of light
+            return []
+        cells = cv2.threshold(halved(self._changed), 100, 255, cv2.THRESH_BINARY)[1]
+        found = blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
+        return [box for box in found if box.area > 16 * self.step**2]
+
+    def changed_columns(self, box: Box) -> tuple[int, int]:
+        """The first and last columns of change inside a box."""
+        part = self._changed[self._cells(box)]
+        left, _, width, _ = cv2.boundingRect(part) if part.size else (0, 0, 0, 0)
+        return box.left + left * self.step, box.left + (left + width) * self.step
+
+    def changed_area(self, box: Box) -> int:
+        return cv2.countNonZero(self._changed[self._cells(box)]) * self.step**2
+
+    def brightness(self, box: Box) -> int:
+        return int(cv2.mean(self._coarse_plate[self._cells(box)])[1])
+
+    def learn(self, ms: int, people: Iterable[Box]) -> None:
+        """Move the plate toward the last frame, except behind `people`."""
+        if ms - self._learnt_ms < LEARN_EVERY_MS:
+            return
+        self._learnt_ms = ms
+        plate = _nudged(self.plate, cv2.addWeighted(self.plate, 0.75, self._frame, 0.25, 0), _LARGEST_STEP)
+        unrest = cv2.absdiff(self._coarse, self._last_lesson)
+        tolerance = _nudged(self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=_LEAST_TOLERANCE), 1)
+        resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
+        self._settled = (self._settled + 1) & resting & self._changed
+        # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
+        absorbed = cv2.threshold(self._settled, _SETTLED_LESSONS - 1, 255, cv2.THRESH_BINARY)[1]
+        if cv2.countNonZero(absorbed):
+            absorbed = cv2.dilate(absorbed, _NEIGHBOURS, iterations=2) & resting
+            cv2.copyTo(self._frame, cv2.resize(absorbed, plate.shape[1::-1], interpolation=cv2.INTER_NEAREST), plate)
+        for box in people:
+            plate[box.pixels] = self.plate[box.pixels]
+            coarse = self._cells(box)
+            tolerance[coarse], self._settled[coarse] = self._tolerance[coarse], 0
+        self.plate, self._tolerance, self._last_lesson = plate, tolerance, self._coarse.copy()
+        self._derive_limits()
+
+    def _cells(self, box: Box) -> tuple[slice, slice]:
+        return Box(*(side // self.step for side in box)).pixels
+
+    def _coarsened(self, picture: Image) -> Image:
+        return halved(picture) if self.step == 2 else picture
+
+    def _derive_limits(self) -> None:
+        coarse = self._coarse_plate = self._coarsened(self.plate)
+        # The factors allow for flicker, which grows with brightness.
+        self._darkest = cv2.addWeighted(cv2.erode(coarse, _NEIGHBOURS), 31 / 32, self._tolerance, -1, 0)
+        self._brightest = cv2.addWeighted(cv2.dilate(coarse, _NEIGHBOURS), 33 / 32, self._tolerance, 1, 0)
+        self._probes = _probes(coarse)
+
+    def _follow_exposure(self) -> None:
+        gains = (2 * _UNITY * _probes(self._coarse) // self._probes + 1) // 2
+        gains.sort()
+        gain = int(gains[len(gains) // 2])
+        if abs(gain - _UNITY) > 3:
+            # A burnt-out window may stay burnt out when the exposure drops.
+            burnt = cv2.threshold(self.plate, _BURNT, 255, cv2.THRESH_BINARY)[1] & self._frame
+            self.plate = cv2.max(cv2.convertScaleAbs(self.plate, alpha=gain / _UNITY), burnt)
+            self._derive_limits()
+
+
+def _probes(coarse: Image) -> Image:
+    return coarse[3::8, 3::8, 1].astype(np.int32).ravel() + 1
+
+
+def _nudged(value: Image, target: Image, step: int) -> Image:
+    steps = (step,) * 3
+    return cv2.min(cv2.max(target, cv2.subtract(value, steps)), cv2.add(value, steps))

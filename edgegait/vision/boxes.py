@@ -1,0 +1,65 @@
+"""Rectangles of whole pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import cv2
+
+from edgegait.arrays import Image
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    right: int  # one past the last column
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def pixels(self) -> tuple[slice, slice]:
+        """An index that cuts the box out of an image."""
+        return slice(max(self.top, 0), max(self.bottom, 0)), slice(max(self.left, 0), max(self.right, 0))
+
+    def overlap(self, other: Box) -> int:
+        across = min(self.right, other.right) - max(self.left, other.left)
+        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return across * down if across > 0 and down > 0 else 0
+
+    def union(self, other: Box) -> Box:
+        return Box(min(self.left, other.left), min(self.top, other.top), max(self.right, other.right), max(self.bottom, other.bottom))
+
+    def grown(self, across: int, down: int) -> Box:
+        return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
+
+    def moved(self, across: int, down: int) -> Box:
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+
+def blobs(mask: Image, scale: int = 1) -> list[Box]:
+    """A box around each connected part of a mask."""
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    rectangles = map(cv2.boundingRect, outlines)
+    return [Box(x * scale, y * scale, (x + w) * scale, (y + h) * scale) for x, y, w, h in rectangles]
+
+
+def merged(boxes: Iterable[Box], belong_together: Callable[[Box, Box], object]) -> list[Box]:
+    done: list[Box] = []
+    for box in boxes:
+        while partner := next((other for other in done if belong_together(box, other)), None):
+            done.remove(partner)
+            box = box.union(partner)
+        done.append(box)
+    return done

@@ -1,0 +1,54 @@
+"""A tiny int8 network that turns "something changed here" into a body's outline.
+
+It compares a crop with the background behind it. It drops shadows, reflections and ghosts, and
+fills in clothes that match the wall.
+"""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Image, halved, window
+from edgegait.runtime import Network, shipped
+from edgegait.vision.boxes import Box
+
+CROP_HEIGHT = 80
+BODY_HEIGHT = 64
+STRIDE = 8  # a crop's width is a multiple of this
+_MARGIN = 12  # columns
+CHANNELS = 4
+INPUT = "crops"
+_CHROMA = np.array([[0, 4, 4]], np.float32)
+
+
+def features(seen: Image, behind: Image) -> Image:
+    """Two BGR crops as (height, width, CHANNELS): both lumas, and the change in luma and colour."""
+    seen = cv2.cvtColor(seen, cv2.COLOR_BGR2YCrCb)
+    behind = cv2.cvtColor(behind, cv2.COLOR_BGR2YCrCb)
+    luma, luma_behind = cv2.extractChannel(seen, 0), cv2.extractChannel(behind, 0)
+    brighter = cv2.addWeighted(luma, 4, luma_behind, -4, 128)
+    recoloured = cv2.transform(cv2.absdiff(seen, behind), _CHROMA)
+    return cv2.merge([luma, luma_behind, brighter, recoloured])
+
+
+class Refiner:
+    def __init__(self) -> None:
+        self._network = Network(shipped("mask.onnx"), INPUT)
+
+    def outline(self, frame: Image, plate: Image, region: Box) -> tuple[Box, Image]:
+        """The 0/255 mask of the bodies in and around `region`, and the box that it covers."""
+        height = max(region.height, BODY_HEIGHT * 3 // 8) * CROP_HEIGHT // BODY_HEIGHT
+        columns = -(-(region.width * CROP_HEIGHT // height + _MARGIN) // STRIDE) * STRIDE
+        width = columns * height // CROP_HEIGHT
+        left, top = (region.left + region.right - width) // 2, (region.top + region.bottom - height) // 2
+        crops = []
+        for picture in frame, plate:
+            crop = window(picture, left, top, width, height, cv2.BORDER_CONSTANT)
+            if height > 2 * CROP_HEIGHT:  # interpolation alone would skip pixels
+                crop = halved(crop[: height // 2 * 2, : width // 2 * 2])
+            crops.append(cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT))
+        log_odds = self._network(features(*crops)[None])[0, 0]
+        odds = cv2.resize(cv2.convertScaleAbs(log_odds.clip(-7, 7), alpha=16, beta=128), (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
+        covered = Box(max(left, 0), max(top, 0), min(left + width, frame.shape[1]), min(top + height, len(frame)))
+        return covered, cv2.threshold(odds[covered.moved(-left, -top).pixels], 127, 255, cv2.THRESH_BINARY)[1]

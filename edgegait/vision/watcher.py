@@ -1,0 +1,32 @@
+"""The vision stage as one step: a frame in, tracks out."""
+
+from __future__ import annotations
+
+from edgegait.arrays import Image
+from edgegait.vision.boxes import Box
+from edgegait.vision.refiner import Refiner
+from edgegait.vision.segmenter import Detection, Segmenter
+from edgegait.vision.tracker import Track, Tracker
+
+
+class Watcher:
+    """Watches one unbroken stream of working frames, all of one size."""
+
+    def __init__(self, refiner: Refiner, frame: Image, ms: int) -> None:
+        self.view = Box(0, 0, frame.shape[1], len(frame))
+        self.bodies: list[Detection] = []
+        self._segmenter = Segmenter(refiner, frame, ms)
+        self._tracker = Tracker(self.view)
+
+    @property
+    def tracks(self) -> list[Track]:
+        return self._tracker.tracks
+
+    def look(self, frame: Image, ms: int) -> list[Track]:
+        """Update the tracks, and return those that have ended."""
+        expected = [track.predict(ms) for track in self.tracks if track.upright_ms]
+        self.bodies = self._segmenter.find(frame, expected)
+        ended = self._tracker.update(self.bodies, ms)
+        boxes = (track.box for track in self.tracks if track.is_lively(ms))
+        self._segmenter.background.learn(ms, (box.grown(box.height // 8, box.height // 16) for box in boxes))
+        return ended

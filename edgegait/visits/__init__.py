@@ -1,0 +1,1 @@
+"""What one tracked person's passing amounts to."""

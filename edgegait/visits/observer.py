@@ -1,0 +1,73 @@
+"""From frames to passages: the one path that the service, enrolment and evaluation share."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from edgegait.arrays import Image
+from edgegait.config import Settings
+from edgegait.errors import InputError
+from edgegait.gait.cycles import Cycle
+from edgegait.vision.frames import check_frame, working_frame
+from edgegait.vision.refiner import Refiner
+from edgegait.vision.segmenter import Detection
+from edgegait.vision.tracker import Track
+from edgegait.vision.watcher import Watcher
+from edgegait.visits.passage import Passage
+
+_LONGEST_BREAK_MS = 3000
+_IDLE_LOOK_MS = 100
+
+
+@dataclass(frozen=True)
+class Progress:
+    passage: Passage
+    cycles: list[Cycle]  # the new ones
+    ended: bool
+
+
+class Observer:
+    def __init__(self, settings: Settings) -> None:
+        self.passages: dict[Track, Passage] = {}
+        self._settings, self._refiner = settings, Refiner()
+        self._watcher: Watcher | None = None
+        self._size: tuple[int, ...] = ()
+        self._last_ms = self._looked_ms = 0
+
+    @property
+    def bodies(self) -> list[Detection]:
+        """What the last look found."""
+        return self._watcher.bodies if self._watcher else []
+
+    def process(self, frame: Image, seconds: float) -> list[Progress]:
+        check_frame(frame)
+        if not math.isfinite(seconds):
+            raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
+        ms = round(seconds * 1000)
+        unbroken = frame.shape[:2] == self._size and 0 <= ms - self._last_ms <= _LONGEST_BREAK_MS
+        news = [] if unbroken else self.finish()
+        self._size, self._last_ms = frame.shape[:2], ms
+        # The slack lets every frame of a jittery camera at max_fps through.
+        pause = 750 / self._settings.max_fps if self.passages else _IDLE_LOOK_MS
+        if self._watcher and ms - self._looked_ms < pause:
+            return news
+        self._looked_ms = ms
+        frame = working_frame(frame, self._settings.working_height)
+        watcher = self._watcher = self._watcher or Watcher(self._refiner, frame, ms)
+        news += map(self._end, watcher.look(frame, ms))
+        for track in watcher.tracks:
+            if track not in self.passages:
+                self.passages[track] = Passage(track, watcher.view)
+            if cycles := self.passages[track].observe(ms):
+                news.append(Progress(self.passages[track], cycles, ended=False))
+        return news
+
+    def finish(self) -> list[Progress]:
+        """End every passage; the next frame starts a new stream."""
+        self._watcher = None
+        return [self._end(track) for track in list(self.passages)]
+
+    def _end(self, track: Track) -> Progress:
+        passage = self.passages.pop(track)
+        return Progress(passage, passage.finish(), ended=True)

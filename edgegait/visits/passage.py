@@ -1,0 +1,85 @@
+"""The evidence that one track gathers."""
+
+from __future__ import annotations
+
+import uuid
+from collections import Counter, deque
+from statistics import median_low
+
+from edgegait.arrays import Image
+from edgegait.events import Direction, Reason
+from edgegait.gait.cycles import Cycle, CycleDetector
+from edgegait.gait.silhouette import normalise
+from edgegait.gait.walk import Walk
+from edgegait.vision.boxes import Box
+from edgegait.vision.tracker import Track
+from edgegait.visits.framing import obstacle
+
+_LONGEST_INTERVAL_MS = 130
+_REMEMBERED_MASKS = 900
+_HEIGHT_MEMORY_MS = 400
+
+
+class Passage:
+    def __init__(self, track: Track, view: Box) -> None:
+        self.id = uuid.uuid4().hex
+        self.track, self.view = track, view
+        self.periods: deque[int] = deque(maxlen=64)  # of its cycles, in ms
+        self._detector = CycleDetector()
+        self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
+        self._heights: deque[tuple[int, int]] = deque()
+        self._obstacles: Counter[Reason] = Counter()
+        self._interval_ms, self._last_ms = 0, track.first_ms
+        self._ends: tuple[Box, Box] | None = None  # the first and last upright boxes
+
+    def observe(self, ms: int) -> list[Cycle]:
+        """Take the track's state in this frame, and give the cycles that it completes."""
+        self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
+        body, self._last_ms = self.track.seen, ms
+        if body is None:
+            self._obstacles["overlapping"] += self.track.hidden
+            return []
+        if body.upright:
+            self._ends = self._ends[0] if self._ends else body.box, body.box
+        if reason := "too few frames" if self._interval_ms > _LONGEST_INTERVAL_MS else obstacle(body, self.view):
+            self._obstacles[reason] += 1
+            return []
+        if not self._has_usual_height(ms, body.box.height) or (silhouette := normalise(body.mask)) is None:
+            return []
+        self._usable.append((ms, body.box, body.mask))
+        return self._noted(self._detector.push(ms, silhouette))
+
+    def finish(self) -> list[Cycle]:
+        return self._noted(self._detector.flush())
+
+    def walk(self) -> Walk:
+        return Walk(self.view, *([row[i] for row in self._usable] for i in range(3)))
+
+    def obstacle(self) -> Reason:
+        """The main reason why there is no cycle."""
+        tally = self._obstacles + Counter({"too few steps": len(self._usable) // 2 + 1})
+        return tally.most_common(1)[0][0]
+
+    def direction(self) -> Direction:
+        if not self._ends:
+            return "unknown"
+        first, last = self._ends
+        height = (first.height + last.height) // 2
+        # Near a raised camera a body stops growing, but its feet keep moving down the frame.
+        nearer = last.height - first.height + (last.bottom - first.bottom) // 2
+        across = abs(last.left + last.right - first.left - first.right) // 2
+        if 6 * abs(nearer) > height and 5 * abs(nearer) > across:
+            return "approaching" if nearer > 0 else "leaving"
+        return "passing" if 3 * across > height else "unknown"
+
+    def _has_usual_height(self, ms: int, height: int) -> bool:
+        """False for a mask that has just lost its head or legs, or gained a shadow."""
+        self._heights.append((ms, height))
+        while ms - self._heights[0][0] > _HEIGHT_MEMORY_MS:
+            self._heights.popleft()
+        usual = median_low(height for _, height in self._heights)
+        return 7 * abs(height - usual) <= usual
+
+    def _noted(self, cycles: list[Cycle]) -> list[Cycle]:
+        self.periods.extend(cycle.period.ms for cycle in cycles)
+        return cycles

@@ -1,0 +1,150 @@
+import shutil
+import socket
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Queue
+
+import pytest
+from hypothesis import settings
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+
+from edgegait.cli.main import main
+from edgegait.lab.render.doorway import DOORWAY, approach
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+FPS = 15
+HOUSEHOLD = {"one": 1, "Zoë / #2+": 2}
+STRANGER = 4
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    """A video of a rendered person's approach, made once."""
+    folder = tmp_path_factory.mktemp("clips")
+
+    def film(person, take):
+        path = folder / f"{person}-{take}.mp4"
+        return path if path.exists() else DOORWAY.save([approach(person, take)], path, FPS)
+
+    return film
+
+
+@pytest.fixture(scope="session")
+def _enrolled(tmp_path_factory, clip):
+    folder = tmp_path_factory.mktemp("enrolled")
+    for name, person in HOUSEHOLD.items():
+        clips = [str(clip(person, take)) for take in (0, 1)]
+        assert main(["enrol", name, *clips, "--consent=identity", f"--data-dir={folder}"]) == 0
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """An empty data folder, which the commands use."""
+    monkeypatch.setenv("EDGEGAIT_DATA_DIR", str(tmp_path / "data"))
+    (tmp_path / "data").mkdir()
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def home(folder, _enrolled):
+    """The data folder, with the household enrolled."""
+    return shutil.copytree(_enrolled, folder, dirs_exist_ok=True)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    def refused(self, cause):
+        return self.code != 0 and len(self.err.splitlines()) == 1 and cause in self.err
+
+
+@pytest.fixture
+def edgegait(capfd):
+    def command(*words):
+        capfd.readouterr()
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as exit_:
+            code = exit_.code
+        return Result(code, *capfd.readouterr())
+
+    return command
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Mosquitto:
+    def __init__(self, program, folder):
+        self.port, self.folder = free_port(), folder
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self._program, self._process, self._clients = program, None, []
+
+    def start(self, *lines):
+        config = self.folder / "mosquitto.conf"
+        lines = lines or ["allow_anonymous true"]
+        config.write_text("\n".join(["user root", f"listener {self.port} 127.0.0.1", *lines, ""]))
+        self._process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
+        eventually(self._listens)
+        return self
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def subscribe(self, topic):
+        messages, ready = Queue(), Queue()
+        client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
+        client.on_message = lambda _c, _u, message: messages.put(message)
+        client.on_subscribe = lambda *_: ready.put(True)
+        client.connect("127.0.0.1", self.port)
+        client.subscribe(topic, qos=1)
+        client.loop_start()
+        self._clients.append(client)
+        ready.get(timeout=10)
+        return messages
+
+    def stop(self):
+        while self._clients:
+            self._clients.pop().disconnect()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    """A real broker on loopback, not yet started."""
+    program = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
+    if not program:
+        pytest.skip("needs Mosquitto")
+    broker = Mosquitto(program, tmp_path)
+    yield broker
+    broker.stop()

@@ -1,0 +1,70 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgegait import GaitModel, InputError, find_cycles
+from edgegait.gait.cycles import cycles_of
+from edgegait.gait.templates import phase_templates
+from edgegait.lab.evaluation.cycles import rendered_error
+from edgegait.lab.render.body import Body
+from edgegait.lab.render.masks import walking_masks
+
+TIMES = (np.arange(80) / 25).tolist()
+MASKS = walking_masks(Body(), TIMES, 90)
+
+
+@pytest.mark.parametrize("view", [0, 90])
+@pytest.mark.parametrize("seed", range(1000, 1006))
+def test_cycles_are_measured_at_any_cadence_and_frame_rate(seed, view):
+    assert rendered_error(seed, view) <= 0.05
+
+
+def test_a_limp_is_one_cycle_of_two_uneven_steps():
+    body = Body(limp=1)
+    start, end = find_cycles(walking_masks(body, TIMES, 90), fps=25)[0]
+    assert end - start == pytest.approx(body.cycle_s, rel=0.05)
+
+
+@pytest.mark.parametrize("masks", [[], MASKS[:8], MASKS[:1] * 80, np.zeros((80, 64, 44))])
+def test_without_steps_there_is_no_cycle_and_no_vector(masks):
+    assert find_cycles(masks, fps=25) == []
+    assert GaitModel.load().embed(masks, fps=25) is None
+
+
+@given(st.lists(st.tuples(st.integers(0, 120) | st.just(900), st.integers(0, 2)), max_size=90))
+def test_cycles_never_overlap_or_begin_outside_the_walk(steps):
+    gaps, skips = np.array(steps, int).reshape(-1, 2).T
+    times = 5 + gaps.cumsum() / 1000
+    spans = find_cycles([MASKS[i % 80] for i in skips.cumsum()], timestamps=times)
+    assert all(times[0] - 0.001 <= start < times[-1] and 0.6 < end - start < 2.2 for start, end in spans)
+    assert all(a[1] <= b[0] for a, b in pairwise(spans))
+
+
+def test_templates_start_with_the_feet_apart_wherever_the_walk_starts():
+    for skipped in 0, 4, 9:
+        feet = phase_templates(cycles_of(MASKS[skipped:], 25, None)[0])[-8:].max(axis=0) > 100
+        widths = [np.ptp(np.flatnonzero(phase)) for phase in feet.T]
+        assert min(widths[0], widths[4]) > max(widths[2], widths[6])
+
+
+def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():
+    model = GaitModel.load()
+    vector = model.embed(MASKS, fps=25)
+    stack = np.array(MASKS)
+    for alike in stack.astype(bool), stack * 255, stack.astype(float), np.pad(stack, [(0, 0), (7, 0), (0, 9)]):
+        assert np.array_equal(model.embed(alike, timestamps=TIMES), vector)
+    for near in stack[:, :, ::-1], stack.repeat(2, 1).repeat(2, 2):
+        assert model.embed(near, fps=25) @ vector > 0.9
+    assert model.embed(walking_masks(Body.random(3), TIMES, 90), fps=25) @ vector < 0.8
+
+
+@pytest.mark.parametrize(
+    "timing",
+    [{}, {"fps": 0}, {"fps": np.nan}, {"fps": 25, "timestamps": TIMES}, {"timestamps": TIMES[1:]}, {"timestamps": TIMES[::-1]}],
+)
+def test_bad_timing_is_refused(timing):
+    with pytest.raises(InputError):
+        find_cycles(MASKS, **timing)

@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgegait import GaitModel
+
+CALIBRATION = GaitModel.load().calibration
+
+
+def decide(*cosines, final=True):
+    return CALIBRATION.decide(np.array(cosines), [str(i) for i in range(len(cosines))], final=final)
+
+
+@given(st.lists(st.floats(-1, 1), min_size=1, max_size=30))
+def test_only_the_best_match_is_named_and_no_earlier_than_at_the_end(cosines):
+    verdict, early = decide(*cosines), decide(*cosines, final=False)
+    assert 0 <= verdict.confidence <= 1
+    assert verdict.person in (None, str(np.argmax(cosines)))
+    assert (verdict.reason is None) == (verdict.status != "undetermined")
+    assert early.status in ("undetermined", verdict.status)
+
+
+def test_two_good_matches_are_too_close_to_call():
+    assert decide(0.95, 0.2).person == "0"
+    assert decide(0.95, 0.93).reason == "too close to call"
+
+
+def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
+    just_enough, usual = CALIBRATION.known + 0.03, CALIBRATION.usual
+    assert decide(just_enough).status == "known"
+    assert decide(just_enough, *[usual] * 200).status == "undetermined"
+    assert decide(just_enough, usual).status == "known"
+    assert decide(just_enough, just_enough - 0.1).status == "undetermined"

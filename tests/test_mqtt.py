@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from conftest import eventually
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgegait import InputError, Visit, service
+from edgegait.config import Settings
+from edgegait.mqtt import link as link_module
+from edgegait.mqtt.broker import Broker
+from edgegait.mqtt.link import Link
+from edgegait.mqtt.outbox import Outbox
+
+VISIT = Visit(id="0", device="door", phase="ended", status="stranger", start_s=0, end_s=1)
+
+
+def payload(messages):
+    return json.loads(messages.get(timeout=20).payload)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(service, "_PATIENCE_S", 1)
+
+
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+def test_run_delivers_everything_before_it_exits(edgegait, home, clip, mosquitto, version):
+    (home / "config.toml").write_text(f'mqtt_version = "{version}"')
+    messages = mosquitto.start().subscribe("edgegait/door/#")
+    assert edgegait("run", "--source", clip(2, 2), "--broker", mosquitto.url, "--device", "door").code == 0
+    online, decided, ended, offline = (messages.get(timeout=5) for _ in range(4))
+    assert (online.payload, offline.payload) == (b"online", b"offline")
+    assert (ended.topic, ended.qos) == ("edgegait/door/visit", 1)
+    assert json.loads(ended.payload)["person"] == "Zoë / #2+"
+    assert not json.loads(ended.payload)["delayed"]
+    assert hasattr(decided.properties, "MessageExpiryInterval") == (version == "5")
+    retained = mosquitto.subscribe("edgegait/#")
+    assert retained.get(timeout=5).payload == b"offline"
+    assert retained.empty()
+
+
+@pytest.mark.parametrize(("end", "code"), [(subprocess.Popen.kill, -9), (subprocess.Popen.terminate, 0)])
+def test_a_service_that_ends_goes_offline(edgegait, home, clip, mosquitto, end, code):
+    availability = mosquitto.start().subscribe("edgegait/door/availability")
+    words = ["run", "--source", clip(1, 2), "--broker", mosquitto.url, "--device", "door"]
+    with subprocess.Popen([sys.executable, "-m", "edgegait", *words, "--loop"]) as process:
+        try:
+            assert availability.get(timeout=30).payload == b"online"
+            assert edgegait(*words).refused("another service")
+        finally:
+            end(process)
+    assert availability.get(timeout=10).payload == b"offline"
+    assert process.returncode == code
+
+
+def test_visits_outlast_a_missing_broker_and_arrive_as_delayed(edgegait, home, clip, mosquitto, impatient):
+    words = ["--broker", mosquitto.url, "--device", "door"]
+    assert edgegait("run", "--source", clip(1, 2), *words).refused("kept for the next run: 1")
+    messages = mosquitto.start().subscribe("edgegait/door/visit")
+    edgegait("run", "--source", clip(2, 2), *words)
+    received = [payload(messages) for _ in range(3)]
+    assert [(v["person"], v["delayed"]) for v in received if v["phase"] == "ended"] == [("one", True), ("Zoë / #2+", False)]
+
+
+def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their_order(folder, mosquitto, monkeypatch):
+    monkeypatch.setattr(link_module, "FRESH_S", 0)
+    availability = mosquitto.start().subscribe("edgegait/door/availability")
+    link = Link(Broker(Settings(broker=mosquitto.url), folder), "door", Outbox(folder))
+    availability.get(timeout=10)
+    mosquitto.stop()
+    eventually(lambda: link._wait_s >= 2)  # time enough to subscribe before it tries again
+    for number in range(20):
+        link.send(replace(VISIT, id=str(number), phase="decided"))
+        link.send(replace(VISIT, id=str(number)))
+    messages = mosquitto.start().subscribe("edgegait/door/visit")
+    assert link.close(20) == 0
+    received = [payload(messages) for _ in range(20)]
+    assert [(v["id"], v["phase"], v["delayed"]) for v in received] == [(str(n), "ended", True) for n in range(20)]
+
+
+def test_a_denied_publish_is_reported_and_kept(edgegait, home, clip, mosquitto, impatient, tmp_path):
+    (tmp_path / "acl").write_text("topic edgegait/+/availability\n")
+    mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
+    assert edgegait("run", "--source", clip(1, 2), "--broker", mosquitto.url).refused("Not authorized")
+    assert len(Outbox(home)) == 1
+
+
+def test_a_bare_host_means_verified_tls_and_passwords_stay_secret(edgegait, home, clip, mosquitto, impatient, caplog):
+    for command in (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
+        "mosquitto_passwd -c -b passwords door s3cr/t",
+    ):
+        subprocess.run(command.split(), cwd=home, check=True, capture_output=True)
+    mosquitto.start(f"certfile {home}/cert.pem", f"keyfile {home}/key.pem", f"password_file {home}/passwords")
+
+    def run(password):
+        return edgegait("run", "--source", clip(1, 2), "--broker", f"door:{password}@127.0.0.1:{mosquitto.port}")
+
+    assert run("s3cr%2Ft").refused("certificate verify failed")
+    (home / "config.toml").write_text('ca_file = "cert.pem"')
+    wrong, unescaped = run("s3cret"), run("s3cr/t")
+    assert wrong.refused("refused the login")
+    assert unescaped.refused("special characters")
+    assert "s3cr" not in wrong.err + unescaped.err + caplog.text
+    assert run("s3cr%2Ft").code == 0
+
+
+@given(st.sampled_from(["", "mqtt://", "mqtts://", "http://"]), st.text(":/@[]#.a1 é"))
+def test_any_broker_address_is_understood_or_refused_without_being_quoted(scheme, rest):
+    try:
+        broker = Broker(Settings(broker=f"{scheme}me:SECRET@{rest}"), None)
+    except InputError as error:
+        broker = error
+    assert "secret" not in str(broker).lower()
+
+
+def test_a_full_outbox_drops_and_counts_its_oldest(folder):
+    with closing(Outbox(folder, capacity=3)) as outbox:
+        for number in range(5):
+            outbox.add(replace(VISIT, id=str(number)))
+        assert (len(outbox), outbox.dropped, outbox.oldest()[1].id) == (3, 2, "2")

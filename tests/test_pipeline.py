@@ -1,0 +1,141 @@
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from conftest import FPS, STRANGER
+
+from edgegait import InputError, Pipeline
+from edgegait.lab.evaluation.site import play
+from edgegait.lab.render import household, light
+from edgegait.lab.render.camera import Camera
+from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+
+
+@pytest.fixture
+def pipeline(home):
+    with closing(Pipeline.open(home)) as opened:
+        yield opened
+
+
+def film(*walks, fps=FPS, **scene):
+    return replace(DOORWAY, **scene).film(walks, fps)
+
+
+def test_an_enrolled_person_is_named_while_still_walking(pipeline):
+    walk = approach(1, 2)
+    decided, ended = play(pipeline, film(walk))
+    assert (decided.phase, ended.phase) == ("decided", "ended")
+    assert decided.id == ended.id
+    assert decided.end_s < walk.end_s
+    assert decided.person == ended.person == "one"
+    assert (ended.status, ended.direction, ended.evidence) == ("known", "approaching", ["gait"])
+    assert ended.confidence > 0.9
+    assert ended.traits["cadence"].value == pytest.approx(walk.body.cadence, rel=0.05)
+
+
+def test_a_stranger_gets_no_name(pipeline):
+    messages = play(pipeline, film(approach(STRANGER, 2)))
+    assert messages[-1].status == "stranger"
+    assert {message.person for message in messages} == {None}
+
+
+@pytest.mark.parametrize("fps", [10, 60])
+def test_the_frame_rate_may_be_low_or_high_and_uneven(pipeline, fps):
+    walk = approach(1, 2)
+    times = (np.arange(5 * fps) + np.random.default_rng(0).uniform(0, 0.5, 5 * fps)) / fps
+    assert play(pipeline, ((DOORWAY.frame([walk], t), 1e9 + t) for t in times))[-1].person == "one"
+
+
+@pytest.mark.parametrize("change", [lambda f: cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), lambda f: cv2.resize(f, (1001, 751))])
+def test_frames_may_be_grey_or_of_any_size(pipeline, change):
+    assert play(pipeline, ((change(f), t) for f, t in film(approach(1, 2))))[-1].person == "one"
+
+
+def test_the_caller_may_reuse_its_frame(pipeline):
+    def reused(buffer=np.empty((240, 320, 3), np.uint8)):  # noqa: B008
+        for frame, seconds in film(approach(1, 2)):
+            buffer[:] = frame
+            yield buffer, seconds
+            assert np.array_equal(buffer, frame)
+
+    assert play(pipeline, reused())[-1].person == "one"
+
+
+def test_a_new_size_or_clock_ends_the_visit_and_starts_afresh(pipeline):
+    first = list(film(approach(1, 2)))[:50]
+    larger = [(cv2.resize(frame, (640, 360)), first[-1][1] + 0.1 + t) for frame, t in first]
+    visits = [m for m in play(pipeline, first + larger + first) if m.phase == "ended"]
+    assert len({visit.id for visit in visits}) == 3
+
+
+def test_directions_and_pace(pipeline):
+    walk, across = approach(1, 2), crossing(1, 0)
+    assert play(pipeline, film(replace(walk, start=walk.end, end=walk.start)))[-1].direction == "leaving"
+    visit = play(pipeline, film(across))[-1]
+    assert visit.direction == "passing"
+    assert visit.traits["pace"].value == pytest.approx(across.body.speed_m_s / across.body.height_m, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("reason", "walk", "scene"),
+    [
+        ("too few steps", replace(approach(1, 2), start=(-0.35, 3.5), end=(0.35, 3.5), linger_s=1), {}),
+        ("feet out of view", crossing(1, 0), {"camera": Camera(tilt_deg=-6)}),
+        ("too small", replace(approach(1, 2), start=(-3, 12), end=(3, 12)), {}),
+        ("too dark", approach(1, 2), {"light": light.low_light}),
+        ("too few frames", approach(1, 2), {"fps": 5}),
+    ],
+)
+def test_a_poor_view_is_undetermined_and_says_why(pipeline, reason, walk, scene):
+    (visit,) = play(pipeline, film(walk, **scene))
+    assert (visit.status, visit.person, visit.reason) == ("undetermined", None, reason)
+
+
+@pytest.mark.parametrize("path", [approach, crossing])
+@pytest.mark.parametrize("shape", [household.dog, household.car])
+def test_pets_and_cars_make_no_visit(pipeline, shape, path):
+    assert play(pipeline, film(replace(path(7, 0), shape=shape))) == []
+
+
+@pytest.mark.parametrize("path", [approach, crossing])
+@pytest.mark.parametrize("shape", [household.with_pram, household.in_wheelchair, household.hand_in_hand])
+def test_prams_wheelchairs_and_couples_are_undetermined(pipeline, shape, path):
+    assert {m.status for m in play(pipeline, film(replace(path(7, 0), shape=shape)))} == {"undetermined"}
+
+
+def test_a_child_is_a_person(pipeline):
+    walk = crossing(7, 0)
+    child = replace(walk.body, height_m=1.05, head=1.35, leg=0.46, cadence=145, speed_m_s=1.0)
+    assert play(pipeline, film(replace(walk, body=child)))[-1].traits["cadence"].label == "fast"
+
+
+def test_roster_changes_are_picked_up_and_can_withdraw_a_name(pipeline, edgegait, clip):
+    edgegait("enrol", "new", clip(STRANGER, 0), "--consent", "identity")
+    frames = film(approach(STRANGER, 2))
+    decided = next(visit for frame in frames for visit in pipeline.process(*frame))
+    edgegait("forget", "new")
+    (ended,) = play(pipeline, frames)
+    assert (decided.person, ended.person, ended.id) == ("new", None, decided.id)
+
+
+def test_with_nobody_enrolled_there_is_no_alarm(folder):
+    (visit,) = play(Pipeline.open(folder), film(approach(1, 2)))
+    assert (visit.status, visit.reason) == ("undetermined", "nobody enrolled")
+
+
+@pytest.mark.parametrize(
+    ("frame", "seconds"),
+    [
+        (None, 0),
+        (np.zeros((240, 320)), 0),
+        (np.zeros((240, 320, 4), np.uint8), 0),
+        (np.zeros((4, 4), np.uint8), 0),
+        (np.broadcast_to(np.uint8(0), (50_000, 50_000)), 0),
+        (np.zeros((240, 320), np.uint8), float("nan")),
+    ],
+)
+def test_a_bad_frame_is_refused(pipeline, frame, seconds):
+    with pytest.raises(InputError):
+        pipeline.process(frame, seconds)

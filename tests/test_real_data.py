@@ -1,0 +1,60 @@
+"""The quicker protocols, held to the figures that the project promises."""
+
+import json
+import subprocess
+
+import pytest
+
+from edgegait.lab.evaluation import masks, video, vision
+from edgegait.lab.evaluation.figures import Bench
+
+
+@pytest.fixture(scope="module")
+def bench(data):
+    return Bench(public=data)
+
+
+def values(figures):
+    return {figure.name: figure.value for figure in figures}
+
+
+def test_cross_view_accuracy(bench):
+    found = values(masks.cross_view(bench))
+    assert found["NM"] >= 0.88
+    assert found["BG"] >= 0.78
+    assert found["CL"] >= 0.57
+
+
+def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
+    through = [value for name, value in values(masks.rosters(bench)).items() if "let through" in name]
+    assert len(through) == 6
+    assert max(through) <= 0.01
+
+
+def test_video_to_identity(bench):
+    found = values(video.kth(bench))
+    assert found["exactly one visit"] >= 0.97
+    assert found["enrolled named rightly"] >= 0.85
+    assert found["a wrong name"] <= 0.01
+    assert found["enrolled called stranger"] <= 0.03
+    assert found["strangers called stranger"] >= 0.6
+
+
+def test_masks_and_tracks(bench):
+    assert min(values(vision.cdnet(bench)).values()) >= 0.9
+    assert values(vision.pets(bench))["IDF1"] >= 0.65
+
+
+def test_a_crowd_without_legs_in_view_raises_no_alarm(edgegait, home, data):
+    lines = edgegait("identify", data / "chokepoint/p2e_s5_c1.mp4", "--json").out.splitlines()
+    assert {json.loads(line)["status"] for line in lines} == {"undetermined"}
+
+
+def test_a_real_walk_reaches_mosquitto_sub_with_its_name(edgegait, data, mosquitto):
+    for name in "person01", "person03":
+        edgegait("enrol", name, *sorted(data.glob(f"kth/{name}_*_a.mp4")), "--consent=identity")
+    address = ["-h", "127.0.0.1", "-p", str(mosquitto.start().port), "-q", "1"]
+    listen = ["mosquitto_sub", *address, "-c", "-i", "watcher", "-t", "edgegait/+/visit", "-W", "20"]
+    subprocess.run([*listen, "-E"], check=True)  # the broker now keeps its messages
+    edgegait("run", "--source", data / "kth/person03_d1_b.mp4", "--broker", mosquitto.url)
+    assert json.loads(subprocess.check_output([*listen, "-C", "1"]))["person"] == "person03"

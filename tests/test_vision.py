@@ -1,0 +1,101 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import FPS
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgegait.config import Settings
+from edgegait.lab.render.body import Body
+from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+from edgegait.lab.render.figure import Outfit, Walk
+from edgegait.vision.boxes import Box, merged
+from edgegait.vision.segmenter import Detection
+from edgegait.vision.tracker import Tracker
+from edgegait.visits.observer import Observer
+
+
+def overlaps(walk, frames, scene=DOORWAY):
+    """For each frame, the time and how well the masks found fit the true one."""
+    observer = Observer(Settings())
+    for frame, seconds in frames:
+        observer.process(frame, seconds)
+        truth, found = scene.camera.paint(walk.solids(seconds)) > 0, np.zeros(frame.shape[:2], bool)
+        for body in observer.bodies:
+            found[body.box.pixels] |= body.mask > 0
+        either = (truth | found).sum()
+        yield seconds, (truth & found).sum() / either if either else 1
+
+
+def people(frames):
+    observer = Observer(Settings())
+    news = [p for frame in frames for p in observer.process(*frame)] + observer.finish()
+    return [p.passage for p in news if p.ended and p.passage.track.is_person]
+
+
+def test_a_long_shadow_is_left_out_of_the_mask():
+    walk, scene = approach(1, 0), replace(DOORWAY, sun=(1.2, -0.3))
+    assert min(fit for t, fit in overlaps(walk, scene.film([walk], FPS)) if 1.5 < t < 3) > 0.8
+
+
+def test_someone_in_the_first_frame_leaves_no_ghost():
+    walk = replace(crossing(1, 0), start=(-1.5, 4.2), end=(2.0, 4.2), start_s=0)
+    fits = overlaps(walk, DOORWAY.film([walk], FPS))
+    assert min(fit for t, fit in fits if 1 < t < walk.end_s) > 0.75
+
+
+def test_someone_who_stands_still_is_kept():
+    walk = replace(approach(1, 0), end=(0, 3.5), linger_s=40)
+    fits = overlaps(walk, DOORWAY.film([walk], 5))
+    assert min(fit for t, fit in fits if 3 < t < walk.end_s) > 0.8
+
+
+DISTURBANCES = {
+    "exposure drift": lambda frame, t: frame * (1 - 0.08 * t),
+    "light switch": lambda frame, t: frame * (np.linspace(0.2, 0.7, 320)[:, None] if t > 1 else 1),
+    "shake": lambda frame, t: np.roll(frame, np.random.default_rng(int(t * 99)).integers(2, size=2), (0, 1)),
+}
+
+
+@pytest.mark.parametrize("disturb", DISTURBANCES.values(), ids=DISTURBANCES)
+def test_a_disturbed_camera_still_sees_exactly_one_person(disturb):
+    film = DOORWAY.film([approach(1, 0, start_s=2.5)], FPS)
+    (passage,) = people((disturb(frame, t).astype(np.uint8), t) for frame, t in film)
+    assert passage.track.first_ms >= 2500
+    assert passage.periods
+
+
+@pytest.mark.parametrize("fps", [5, 25])
+def test_people_who_cross_keep_their_tracks(fps):
+    walks = [
+        Walk(Body.random(1), (-4, 4.2), (4, 4.2), 0.5, outfit=Outfit.random(1)),
+        Walk(Body.random(2), (4, 4.6), (-4, 4.6), 0.5, outfit=Outfit.random(2)),
+    ]
+    passages = people(DOORWAY.film(walks, fps))
+    ends = sorted((boxes[0].left < 160, boxes[-1].left < 160) for boxes in (p.walk().boxes for p in passages))
+    assert ends == [(False, True), (True, False)]
+    assert all(box.width < 0.8 * box.height for p in passages for box in p.walk().boxes)
+
+
+corners = st.tuples(st.integers(0, 200), st.integers(0, 140), st.integers(1, 60), st.integers(8, 100))
+boxes = corners.map(lambda c: Box(c[0], c[1], c[0] + c[2], c[1] + c[3]))
+
+
+@given(st.lists(boxes, max_size=10))
+def test_merged_boxes_are_apart_and_cover_the_originals(some):
+    result = merged(some, Box.overlap)
+    assert all(sum(bool(a.overlap(b)) for b in result) == 1 for a in result)
+    assert all(any(box.overlap(big) == box.area for big in result) for box in some)
+
+
+@given(st.lists(st.lists(boxes, max_size=4), max_size=30))
+def test_no_detection_is_shared_and_every_track_ends_once(frames):
+    tracker, ended = Tracker(Box(0, 0, 320, 240)), []
+    for number, frame in enumerate(frames):
+        ended += tracker.update([Detection(box, None, (0,) * 6, True, 99) for box in frame], 200 * number)
+        seen = [id(track.seen) for track in tracker.tracks if track.seen]
+        assert len(seen) == len(set(seen)) <= len(frame)
+    ended += tracker.update([], 60_000)
+    assert not tracker.tracks
+    assert sorted(track.number for track in ended) == list(range(1, len(ended) + 1))
