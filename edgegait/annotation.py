@@ -37,7 +37,9 @@ class Annotator:
             if passage.track.is_person:
                 self._draw(picture, passage, zoom)
         for colour, offset in ((0, 0, 0), 1), ((255, 255, 255), 0):
-            cv2.putText(picture, self._caption, (8 + offset, len(picture) - 10 + offset), _FONT, 0.6, colour)
+            cv2.putText(
+                picture, self._caption, (8 + offset, len(picture) - 10 + offset), _FONT, 0.6, colour
+            )
         self._video.write(picture)
 
     def _draw(self, picture: Image, passage: Passage, zoom: int) -> None:

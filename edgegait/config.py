@@ -48,7 +48,9 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.-]{1,64}", self.device):  # it becomes one level of a topic
-            raise InputError(f"device {self.device!r} must be 1 to 64 letters, digits, dots, dashes or underscores")
+            raise InputError(
+                f"device {self.device!r} must be 1 to 64 letters, digits, dots, dashes or underscores"
+            )
 
     def __repr__(self) -> str:
         return f"Settings(device={self.device!r})"  # the rest may hold passwords

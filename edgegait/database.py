@@ -21,7 +21,9 @@ class Database:
         with self._guard():
             if not path.exists():
                 path.touch(0o600)
-            self._connection = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                path, timeout=10, isolation_level=None, check_same_thread=False
+            )
         self.query("PRAGMA foreign_keys = ON")
         self.query("PRAGMA secure_delete = ON")  # erased rows are overwritten, not just unlinked
         if self._version() < len(migrations):

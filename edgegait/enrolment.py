@@ -44,28 +44,44 @@ class Clip:
     remedy: str | None  # if there is no take
 
 
-def read_clip(name: str, frames: Iterable[tuple[Image, float]], settings: Settings, model: GaitModel) -> Clip:
+def read_clip(
+    name: str, frames: Iterable[tuple[Image, float]], settings: Settings, model: GaitModel
+) -> Clip:
     """Raises InputError if the clip shows more than one person."""
-    passages = _passages(name, frames, settings)
+    passages = passages_in(name, frames, settings)
     for a, b in combinations((passage.track for passage in passages), 2):
         if (start := max(a.first_ms, b.first_ms)) + _SHARED_VIEW_MS < min(a.last_ms, b.last_ms):
-            raise InputError(f"{name}: two people are in view at {start / 1000:.1f} s; use a clip of the one person alone")
+            raise InputError(
+                f"{name}: two people are in view at {start / 1000:.1f} s; use a clip of the one person alone"
+            )
     takes = []
     for passage in passages:
         walk = passage.walk()
         if (vector := model.embed_cycles(cycles := walk.cycles())) is not None:
             source = Path(name).name.encode(errors="replace").decode()
-            takes.append(Take(NewWalk(settings.device, source, len(apart(cycles)), walk.pack()), vector))
+            takes.append(
+                Take(NewWalk(settings.device, source, len(apart(cycles)), walk.pack()), vector)
+            )
     if any(model.calibration.are_strangers(a.vector, b.vector) for a, b in combinations(takes, 2)):
-        raise InputError(f"{name}: its walks seem to be of different people; use a clip of the one person alone")
+        raise InputError(
+            f"{name}: its walks seem to be of different people; use a clip of the one person alone"
+        )
     reasons = Counter(passage.obstacle() for passage in passages)
-    return Clip(takes, None if takes else _REMEDIES[max(reasons, key=reasons.__getitem__, default=None)])
+    return Clip(
+        takes, None if takes else _REMEDIES[max(reasons, key=reasons.__getitem__, default=None)]
+    )
 
 
-def _passages(name: str, frames: Iterable[tuple[Image, float]], settings: Settings) -> list[Passage]:
+def passages_in(
+    name: str, frames: Iterable[tuple[Image, float]], settings: Settings
+) -> list[Passage]:
     observer, people = Observer(settings), []
     for frame, seconds in frames:
-        people += [p.passage for p in observer.process(frame, seconds) if p.ended and p.passage.track.is_person]
+        people += [
+            p.passage
+            for p in observer.process(frame, seconds)
+            if p.ended and p.passage.track.is_person
+        ]
         if len(people) > _MOST_PASSAGES:
             raise InputError(f"{name}: more than {_MOST_PASSAGES} walks; use a shorter clip")
     return people + [p.passage for p in observer.finish() if p.passage.track.is_person]

@@ -51,7 +51,11 @@ class Visit:
 
     def __str__(self) -> str:
         answer = self.reason or f"{self.confidence:.0%}"
-        facts = [f"{self.start_s:.1f}-{self.end_s:.1f} s", f"{self.person or self.status} ({answer})", self.direction]
+        facts = [
+            f"{self.start_s:.1f}-{self.end_s:.1f} s",
+            f"{self.person or self.status} ({answer})",
+            self.direction,
+        ]
         return "  ".join(facts + [f"{name} {trait.label}" for name, trait in self.traits.items()])
 
     def stamped(self) -> Visit:

@@ -79,7 +79,9 @@ class Pipeline:
         case.decided = verdict
         return self._visit(passage, "decided", verdict, True)
 
-    def _visit(self, passage: Passage, phase: Literal["decided", "ended"], verdict: Verdict, walked: bool) -> Visit:
+    def _visit(
+        self, passage: Passage, phase: Literal["decided", "ended"], verdict: Verdict, walked: bool
+    ) -> Visit:
         return Visit(
             id=passage.id,
             device=self.settings.device,

@@ -12,13 +12,13 @@ from pathlib import Path
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import Source
 from edgegait.config import Settings
+from edgegait.erasure import erase_lapsed
 from edgegait.errors import EdgegaitError
 from edgegait.events import Visit
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.outbox import Outbox
 from edgegait.pipeline import Pipeline
-from edgegait.erasure import erase_lapsed
 from edgegait.vision.frames import working_frame
 
 _STATS_EVERY_S = 60
@@ -34,7 +34,15 @@ def feed_from(source: Source, settings: Settings, *, loop: bool = False) -> Feed
 class Service:
     """Gives each visit to the broker or, if none is set, to `show`."""
 
-    def __init__(self, folder: Path, settings: Settings, source: Source, show: Callable[[Visit], None], *, loop: bool = False) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        source: Source,
+        show: Callable[[Visit], None],
+        *,
+        loop: bool = False,
+    ) -> None:
         self._folder, self._settings, self._show = folder, settings, show
         self._broker = Broker(settings, folder) if settings.broker else None
         self._feed = feed_from(source, settings, loop=loop or source.live)
@@ -70,7 +78,13 @@ class Service:
                     problem = self._feed.problem
                     erase_lapsed(self._folder)
                     if link:
-                        link.report({"fps": round(frames / elapsed_s, 1), "frames_dropped": self._feed.ring.dropped, "camera_problem": problem})
+                        link.report(
+                            {
+                                "fps": round(frames / elapsed_s, 1),
+                                "frames_dropped": self._feed.ring.dropped,
+                                "camera_problem": problem,
+                            }
+                        )
                     frames, since = 0, time.monotonic()
         finally:
             deliver(pipeline.finish())
@@ -84,7 +98,9 @@ class Service:
             finally:
                 left = link.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
         if not self._stopped and (left or link.problem):
-            raise EdgegaitError(f"{link.problem or 'the broker is silent'}; visits kept for the next run: {left}")
+            raise EdgegaitError(
+                f"{link.problem or 'the broker is silent'}; visits kept for the next run: {left}"
+            )
 
 
 @contextmanager
@@ -95,5 +111,7 @@ def _sole_use(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            raise EdgegaitError(f"another service uses {folder}; give each camera a data folder") from error
+            raise EdgegaitError(
+                f"another service uses {folder}; give each camera a data folder"
+            ) from error
         yield

@@ -19,7 +19,11 @@ def test_identify_prints_one_line_for_each_visit(edgegait, home, clip):
     lines = edgegait("identify", clip(1, 2), clip(2, 2), "--json").out.splitlines()
     first, second = map(json.loads, lines)
     assert list(first) == [*FIELDS.split(), "source"]
-    assert (first["person"], second["person"], second["source"]) == ("one", "Zoë / #2+", str(clip(2, 2)))
+    assert (first["person"], second["person"], second["source"]) == (
+        "one",
+        "Zoë / #2+",
+        str(clip(2, 2)),
+    )
     assert datetime.strptime(first["time"], "%Y-%m-%dT%H:%M:%S.%f%z")
     assert "one (" in edgegait("identify", clip(1, 2)).out
 
@@ -32,7 +36,9 @@ def test_annotate_draws_on_every_frame_and_never_over_a_source(edgegait, home, c
     assert any(green)
     assert not green[0]
     assert edgegait("identify", clip(1, 2), "--annotate", clip(1, 2)).refused("overwrite")
-    assert edgegait("identify", clip(1, 2), "--annotate", tmp_path / "no/out.mp4").refused("cannot write")
+    assert edgegait("identify", clip(1, 2), "--annotate", tmp_path / "no/out.mp4").refused(
+        "cannot write"
+    )
 
 
 def test_a_folder_of_frames_may_change_size(edgegait, home, clip, tmp_path):
@@ -42,7 +48,9 @@ def test_a_folder_of_frames_may_change_size(edgegait, home, clip, tmp_path):
     assert json.loads(edgegait("identify", tmp_path, "--json").out)["person"] == "one"
 
 
-@pytest.mark.parametrize("command", [["identify"], ["run", "--source"], ["enrol", "--consent=identity", "one"]])
+@pytest.mark.parametrize(
+    "command", [["identify"], ["run", "--source"], ["enrol", "--consent=identity", "one"]]
+)
 @pytest.mark.parametrize("name", ["missing.mp4", "empty.mp4", "cut.mp4", "notes.txt", "data"])
 def test_a_bad_source_gets_one_line(edgegait, home, clip, tmp_path, command, name):
     (tmp_path / "empty.mp4").touch()
@@ -78,17 +86,25 @@ def test_settings_as_notepad_saves_them(edgegait, folder, clip):
     assert json.loads(edgegait("identify", clip(1, 2), "--json").out)["device"] == "entrée"
 
 
-@pytest.mark.parametrize(("model", "length"), [("gait.onnx", 5000), ("gait.onnx", 0), ("mask.onnx", None)])
+@pytest.mark.parametrize(
+    ("model", "length"), [("gait.onnx", 5000), ("gait.onnx", 0), ("mask.onnx", None)]
+)
 def test_a_damaged_or_wrong_model_is_named(edgegait, folder, clip, model, length):
     (folder / "mine.onnx").write_bytes(shipped(model).read_bytes()[:length])
     (folder / "config.toml").write_text('model = "mine.onnx"')
     assert edgegait("identify", clip(1, 2)).refused("mine.onnx")
 
 
-@pytest.mark.parametrize("damage", [lambda whole: b"x" * 200 + whole[200:], lambda whole: whole[:5000]])
+@pytest.mark.parametrize(
+    "damage", [lambda whole: b"x" * 200 + whole[200:], lambda whole: whole[:5000]]
+)
 def test_a_damaged_roster_is_named_and_left_alone(edgegait, home, clip, damage):
     (home / "roster.db").write_bytes(damaged := damage((home / "roster.db").read_bytes()))
-    for command in ["people"], ["identify", clip(1, 2)], ["enrol", "x", clip(1, 2), "--consent=identity"]:
+    for command in (
+        ["people"],
+        ["identify", clip(1, 2)],
+        ["enrol", "x", clip(1, 2), "--consent=identity"],
+    ):
         assert edgegait(*command).refused("roster.db")
     assert (home / "roster.db").read_bytes() == damaged
 
@@ -102,7 +118,9 @@ def test_a_roster_from_a_later_release_is_refused(edgegait, home):
 def test_run_prints_events_loads_nothing_heavy_and_writes_nothing_at_home(home, clip, tmp_path):
     (user := tmp_path / "user").mkdir()
     command = [sys.executable, "-X", "importtime", "-m", "edgegait", "run", "--source", clip(1, 2)]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | {"HOME": str(user)})
+    done = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=os.environ | {"HOME": str(user)}
+    )
     assert [json.loads(line)["phase"] for line in done.stdout.splitlines()] == ["decided", "ended"]
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert not imported & {"torch", "scipy", "sklearn", "matplotlib", "edgegait.lab"}
@@ -111,7 +129,11 @@ def test_run_prints_events_loads_nothing_heavy_and_writes_nothing_at_home(home, 
 
 def test_the_demo_names_its_walkers_over_its_own_broker(edgegait, tmp_path):
     lines = edgegait("demo", "--video", tmp_path / "demo.mp4").out.splitlines()
-    visits = [json.loads(line.split(" ", 1)[1]) for line in lines if line.startswith("edgegait/demo/visit")]
+    visits = [
+        json.loads(line.split(" ", 1)[1])
+        for line in lines
+        if line.startswith("edgegait/demo/visit")
+    ]
     ended = [visit["person"] or visit["status"] for visit in visits if visit["phase"] == "ended"]
     assert ended == ["walker-2", "stranger", "walker-1", "walker-3"]
     assert open_source(str(tmp_path / "demo.mp4")).length > 100

@@ -39,7 +39,9 @@ def test_cycles_never_overlap_or_begin_outside_the_walk(steps):
     gaps, skips = np.array(steps, int).reshape(-1, 2).T
     times = 5 + gaps.cumsum() / 1000
     spans = find_cycles([MASKS[i % 80] for i in skips.cumsum()], timestamps=times)
-    assert all(times[0] - 0.001 <= start < times[-1] and 0.6 < end - start < 2.2 for start, end in spans)
+    assert all(
+        times[0] - 0.001 <= start < times[-1] and 0.6 < end - start < 2.2 for start, end in spans
+    )
     assert all(a[1] <= b[0] for a, b in pairwise(spans))
 
 
@@ -54,7 +56,12 @@ def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():
     model = GaitModel.load()
     vector = model.embed(MASKS, fps=25)
     stack = np.array(MASKS)
-    for alike in stack.astype(bool), stack * 255, stack.astype(float), np.pad(stack, [(0, 0), (7, 0), (0, 9)]):
+    for alike in (
+        stack.astype(bool),
+        stack * 255,
+        stack.astype(float),
+        np.pad(stack, [(0, 0), (7, 0), (0, 9)]),
+    ):
         assert np.array_equal(model.embed(alike, timestamps=TIMES), vector)
     for near in stack[:, :, ::-1], stack.repeat(2, 1).repeat(2, 2):
         assert model.embed(near, fps=25) @ vector > 0.9
@@ -63,7 +70,14 @@ def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():
 
 @pytest.mark.parametrize(
     "timing",
-    [{}, {"fps": 0}, {"fps": np.nan}, {"fps": 25, "timestamps": TIMES}, {"timestamps": TIMES[1:]}, {"timestamps": TIMES[::-1]}],
+    [
+        {},
+        {"fps": 0},
+        {"fps": np.nan},
+        {"fps": 25, "timestamps": TIMES},
+        {"timestamps": TIMES[1:]},
+        {"timestamps": TIMES[::-1]},
+    ],
 )
 def test_bad_timing_is_refused(timing):
     with pytest.raises(InputError):

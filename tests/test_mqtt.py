@@ -32,7 +32,10 @@ def impatient(monkeypatch):
 def test_run_delivers_everything_before_it_exits(edgegait, home, clip, mosquitto, version):
     (home / "config.toml").write_text(f'mqtt_version = "{version}"')
     messages = mosquitto.start().subscribe("edgegait/door/#")
-    assert edgegait("run", "--source", clip(2, 2), "--broker", mosquitto.url, "--device", "door").code == 0
+    assert (
+        edgegait("run", "--source", clip(2, 2), "--broker", mosquitto.url, "--device", "door").code
+        == 0
+    )
     online, decided, ended, offline = (messages.get(timeout=5) for _ in range(4))
     assert (online.payload, offline.payload) == (b"online", b"offline")
     assert (ended.topic, ended.qos) == ("edgegait/door/visit", 1)
@@ -44,7 +47,9 @@ def test_run_delivers_everything_before_it_exits(edgegait, home, clip, mosquitto
     assert retained.empty()
 
 
-@pytest.mark.parametrize(("end", "code"), [(subprocess.Popen.kill, -9), (subprocess.Popen.terminate, 0)])
+@pytest.mark.parametrize(
+    ("end", "code"), [(subprocess.Popen.kill, -9), (subprocess.Popen.terminate, 0)]
+)
 def test_a_service_that_ends_goes_offline(edgegait, home, clip, mosquitto, end, code):
     availability = mosquitto.start().subscribe("edgegait/door/availability")
     words = ["run", "--source", clip(1, 2), "--broker", mosquitto.url, "--device", "door"]
@@ -58,16 +63,23 @@ def test_a_service_that_ends_goes_offline(edgegait, home, clip, mosquitto, end, 
     assert process.returncode == code
 
 
-def test_visits_outlast_a_missing_broker_and_arrive_as_delayed(edgegait, home, clip, mosquitto, impatient):
+def test_visits_outlast_a_missing_broker_and_arrive_as_delayed(
+    edgegait, home, clip, mosquitto, impatient
+):
     words = ["--broker", mosquitto.url, "--device", "door"]
     assert edgegait("run", "--source", clip(1, 2), *words).refused("kept for the next run: 1")
     messages = mosquitto.start().subscribe("edgegait/door/visit")
     edgegait("run", "--source", clip(2, 2), *words)
     received = [payload(messages) for _ in range(3)]
-    assert [(v["person"], v["delayed"]) for v in received if v["phase"] == "ended"] == [("one", True), ("Zoë / #2+", False)]
+    assert [(v["person"], v["delayed"]) for v in received if v["phase"] == "ended"] == [
+        ("one", True),
+        ("Zoë / #2+", False),
+    ]
 
 
-def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their_order(folder, mosquitto, monkeypatch):
+def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their_order(
+    folder, mosquitto, monkeypatch
+):
     monkeypatch.setattr(link_module, "FRESH_S", 0)
     availability = mosquitto.start().subscribe("edgegait/door/availability")
     link = Link(Broker(Settings(broker=mosquitto.url), folder), "door", Outbox(folder))
@@ -80,26 +92,38 @@ def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their
     messages = mosquitto.start().subscribe("edgegait/door/visit")
     assert link.close(20) == 0
     received = [payload(messages) for _ in range(20)]
-    assert [(v["id"], v["phase"], v["delayed"]) for v in received] == [(str(n), "ended", True) for n in range(20)]
+    assert [(v["id"], v["phase"], v["delayed"]) for v in received] == [
+        (str(n), "ended", True) for n in range(20)
+    ]
 
 
-def test_a_denied_publish_is_reported_and_kept(edgegait, home, clip, mosquitto, impatient, tmp_path):
+def test_a_denied_publish_is_reported_and_kept(
+    edgegait, home, clip, mosquitto, impatient, tmp_path
+):
     (tmp_path / "acl").write_text("topic edgegait/+/availability\n")
     mosquitto.start("allow_anonymous true", f"acl_file {tmp_path / 'acl'}")
-    assert edgegait("run", "--source", clip(1, 2), "--broker", mosquitto.url).refused("Not authorized")
+    assert edgegait("run", "--source", clip(1, 2), "--broker", mosquitto.url).refused(
+        "Not authorized"
+    )
     assert len(Outbox(home)) == 1
 
 
-def test_a_bare_host_means_verified_tls_and_passwords_stay_secret(edgegait, home, clip, mosquitto, impatient, caplog):
+def test_a_bare_host_means_verified_tls_and_passwords_stay_secret(
+    edgegait, home, clip, mosquitto, impatient, caplog
+):
     for command in (
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
         "mosquitto_passwd -c -b passwords door s3cr/t",
     ):
         subprocess.run(command.split(), cwd=home, check=True, capture_output=True)
-    mosquitto.start(f"certfile {home}/cert.pem", f"keyfile {home}/key.pem", f"password_file {home}/passwords")
+    mosquitto.start(
+        f"certfile {home}/cert.pem", f"keyfile {home}/key.pem", f"password_file {home}/passwords"
+    )
 
     def run(password):
-        return edgegait("run", "--source", clip(1, 2), "--broker", f"door:{password}@127.0.0.1:{mosquitto.port}")
+        return edgegait(
+            "run", "--source", clip(1, 2), "--broker", f"door:{password}@127.0.0.1:{mosquitto.port}"
+        )
 
     assert run("s3cr%2Ft").refused("certificate verify failed")
     (home / "config.toml").write_text('ca_file = "cert.pem"')

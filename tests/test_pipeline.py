@@ -48,7 +48,9 @@ def test_the_frame_rate_may_be_low_or_high_and_uneven(pipeline, fps):
     assert play(pipeline, ((DOORWAY.frame([walk], t), 1e9 + t) for t in times))[-1].person == "one"
 
 
-@pytest.mark.parametrize("change", [lambda f: cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), lambda f: cv2.resize(f, (1001, 751))])
+@pytest.mark.parametrize(
+    "change", [lambda f: cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), lambda f: cv2.resize(f, (1001, 751))]
+)
 def test_frames_may_be_grey_or_of_any_size(pipeline, change):
     assert play(pipeline, ((change(f), t) for f, t in film(approach(1, 2))))[-1].person == "one"
 
@@ -72,16 +74,25 @@ def test_a_new_size_or_clock_ends_the_visit_and_starts_afresh(pipeline):
 
 def test_directions_and_pace(pipeline):
     walk, across = approach(1, 2), crossing(1, 0)
-    assert play(pipeline, film(replace(walk, start=walk.end, end=walk.start)))[-1].direction == "leaving"
+    assert (
+        play(pipeline, film(replace(walk, start=walk.end, end=walk.start)))[-1].direction
+        == "leaving"
+    )
     visit = play(pipeline, film(across))[-1]
     assert visit.direction == "passing"
-    assert visit.traits["pace"].value == pytest.approx(across.body.speed_m_s / across.body.height_m, rel=0.2)
+    assert visit.traits["pace"].value == pytest.approx(
+        across.body.speed_m_s / across.body.height_m, rel=0.2
+    )
 
 
 @pytest.mark.parametrize(
     ("reason", "walk", "scene"),
     [
-        ("too few steps", replace(approach(1, 2), start=(-0.35, 3.5), end=(0.35, 3.5), linger_s=1), {}),
+        (
+            "too few steps",
+            replace(approach(1, 2), start=(-0.35, 3.5), end=(0.35, 3.5), linger_s=1),
+            {},
+        ),
         ("feet out of view", crossing(1, 0), {"camera": Camera(tilt_deg=-6)}),
         ("too small", replace(approach(1, 2), start=(-3, 12), end=(3, 12)), {}),
         ("too dark", approach(1, 2), {"light": light.low_light}),
@@ -100,9 +111,13 @@ def test_pets_and_cars_make_no_visit(pipeline, shape, path):
 
 
 @pytest.mark.parametrize("path", [approach, crossing])
-@pytest.mark.parametrize("shape", [household.with_pram, household.in_wheelchair, household.hand_in_hand])
+@pytest.mark.parametrize(
+    "shape", [household.with_pram, household.in_wheelchair, household.hand_in_hand]
+)
 def test_prams_wheelchairs_and_couples_are_undetermined(pipeline, shape, path):
-    assert {m.status for m in play(pipeline, film(replace(path(7, 0), shape=shape)))} == {"undetermined"}
+    assert {m.status for m in play(pipeline, film(replace(path(7, 0), shape=shape)))} == {
+        "undetermined"
+    }
 
 
 def test_a_child_is_a_person(pipeline):

@@ -26,7 +26,9 @@ def test_cross_view_accuracy(bench):
 
 
 def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
-    through = [value for name, value in values(masks.rosters(bench)).items() if "let through" in name]
+    through = [
+        value for name, value in values(masks.rosters(bench)).items() if "let through" in name
+    ]
     assert len(through) == 6
     assert max(through) <= 0.01
 
@@ -54,7 +56,17 @@ def test_a_real_walk_reaches_mosquitto_sub_with_its_name(edgegait, data, mosquit
     for name in "person01", "person03":
         edgegait("enrol", name, *sorted(data.glob(f"kth/{name}_*_a.mp4")), "--consent=identity")
     address = ["-h", "127.0.0.1", "-p", str(mosquitto.start().port), "-q", "1"]
-    listen = ["mosquitto_sub", *address, "-c", "-i", "watcher", "-t", "edgegait/+/visit", "-W", "20"]
+    listen = [
+        "mosquitto_sub",
+        *address,
+        "-c",
+        "-i",
+        "watcher",
+        "-t",
+        "edgegait/+/visit",
+        "-W",
+        "20",
+    ]
     subprocess.run([*listen, "-E"], check=True)  # the broker now keeps its messages
     edgegait("run", "--source", data / "kth/person03_d1_b.mp4", "--broker", mosquitto.url)
     assert json.loads(subprocess.check_output([*listen, "-C", "1"]))["person"] == "person03"

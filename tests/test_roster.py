@@ -56,7 +56,12 @@ def test_a_name_is_refused_or_is_one_clean_line(text):
 @given(st.lists(st.tuples(st.integers(1, 9), st.integers(1, 9)), min_size=1, max_size=5))
 def test_a_walk_is_stored_exactly(shapes):
     masks = [np.random.default_rng(0).choice(np.uint8([0, 255]), shape) for shape in shapes]
-    walk = Walk(Box(0, 0, 32, 24), list(range(len(masks))), [Box(1, 2, 1 + w, 2 + h) for h, w in shapes], masks)
+    walk = Walk(
+        Box(0, 0, 32, 24),
+        list(range(len(masks))),
+        [Box(1, 2, 1 + w, 2 + h) for h, w in shapes],
+        masks,
+    )
     copy = Walk.unpack(walk.pack())
     assert replace(copy, masks=None) == replace(walk, masks=None)
     assert [mask.tolist() for mask in copy.masks] == [mask.tolist() for mask in masks]
@@ -100,7 +105,11 @@ def test_forget_leaves_no_trace_in_any_file(edgegait, home):
     name = "Zoë / #2+"
     with closing(Roster(home)) as roster, closing(Outbox(home)) as outbox:
         masks = roster.masks(3)
-        outbox.add(Visit(id="1", device="d", phase="ended", status="known", person=name, start_s=0, end_s=1))
+        outbox.add(
+            Visit(
+                id="1", device="d", phase="ended", status="known", person=name, start_s=0, end_s=1
+            )
+        )
     assert edgegait("forget", name.upper()).code == 0
     everything = b"".join(path.read_bytes() for path in home.iterdir())
     assert b"#2+" not in everything
@@ -134,7 +143,9 @@ for n in itertools.count():
     roster.enrol(str(n % 5), ["identity"], walks, replace=True)
 """
     for delay in np.linspace(0.02, 0.2, 10):
-        with subprocess.Popen([sys.executable, "-c", script, folder], stdout=subprocess.PIPE) as writer:
+        with subprocess.Popen(
+            [sys.executable, "-c", script, folder], stdout=subprocess.PIPE
+        ) as writer:
             writer.stdout.readline()
             time.sleep(delay)
             writer.kill()

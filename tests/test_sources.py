@@ -53,7 +53,11 @@ def test_bad_times_are_refused(folder, text):
 
 @pytest.mark.parametrize(
     "url",
-    ["rtsp://me:secret@cam:554/live", "rtsp://me:se/c@ret@cam:554", "rtsp://cam:554/user=me&pw=secret"],
+    [
+        "rtsp://me:secret@cam:554/live",
+        "rtsp://me:se/c@ret@cam:554",
+        "rtsp://cam:554/user=me&pw=secret",
+    ],
 )
 def test_a_streams_name_holds_no_password(url):
     assert open_source(url).name == "rtsp://cam:554"
@@ -69,7 +73,9 @@ def test_a_live_stream_that_stops_is_opened_again():
 
     class Camera(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n")
+            self.wfile.write(
+                b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n"
+            )
             self.wfile.write(b"--b\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % jpeg * 5)
 
     with HTTPServer(("127.0.0.1", 0), Camera) as server:

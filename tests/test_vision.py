@@ -54,7 +54,9 @@ def test_someone_who_stands_still_is_kept():
 DISTURBANCES = {
     "exposure drift": lambda frame, t: frame * (1 - 0.08 * t),
     "light switch": lambda frame, t: frame * (np.linspace(0.2, 0.7, 320)[:, None] if t > 1 else 1),
-    "shake": lambda frame, t: np.roll(frame, np.random.default_rng(int(t * 99)).integers(2, size=2), (0, 1)),
+    "shake": lambda frame, t: np.roll(
+        frame, np.random.default_rng(int(t * 99)).integers(2, size=2), (0, 1)
+    ),
 }
 
 
@@ -73,12 +75,16 @@ def test_people_who_cross_keep_their_tracks(fps):
         Walk(Body.random(2), (4, 4.6), (-4, 4.6), 0.5, outfit=Outfit.random(2)),
     ]
     passages = people(DOORWAY.film(walks, fps))
-    ends = sorted((boxes[0].left < 160, boxes[-1].left < 160) for boxes in (p.walk().boxes for p in passages))
+    ends = sorted(
+        (boxes[0].left < 160, boxes[-1].left < 160) for boxes in (p.walk().boxes for p in passages)
+    )
     assert ends == [(False, True), (True, False)]
     assert all(box.width < 0.8 * box.height for p in passages for box in p.walk().boxes)
 
 
-corners = st.tuples(st.integers(0, 200), st.integers(0, 140), st.integers(1, 60), st.integers(8, 100))
+corners = st.tuples(
+    st.integers(0, 200), st.integers(0, 140), st.integers(1, 60), st.integers(8, 100)
+)
 boxes = corners.map(lambda c: Box(c[0], c[1], c[0] + c[2], c[1] + c[3]))
 
 
@@ -93,7 +99,9 @@ def test_merged_boxes_are_apart_and_cover_the_originals(some):
 def test_no_detection_is_shared_and_every_track_ends_once(frames):
     tracker, ended = Tracker(Box(0, 0, 320, 240)), []
     for number, frame in enumerate(frames):
-        ended += tracker.update([Detection(box, None, (0,) * 6, True, 99) for box in frame], 200 * number)
+        ended += tracker.update(
+            [Detection(box, None, (0,) * 6, True, 99) for box in frame], 200 * number
+        )
         seen = [id(track.seen) for track in tracker.tracks if track.seen]
         assert len(seen) == len(set(seen)) <= len(frame)
     ended += tracker.update([], 60_000)

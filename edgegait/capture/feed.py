@@ -20,7 +20,14 @@ _QUIET_S = 1.0
 class Feed:
     """With `loop`, a camera that fails is opened again, and a file plays for ever at its own pace."""
 
-    def __init__(self, source: Source, shrink: Callable[[Image], Image], size_bytes: int, *, loop: bool = False) -> None:
+    def __init__(
+        self,
+        source: Source,
+        shrink: Callable[[Image], Image],
+        size_bytes: int,
+        *,
+        loop: bool = False,
+    ) -> None:
         self.ring = FrameRing(size_bytes, live=source.live)
         self.problem: str | None = None  # why a camera gives no frames just now
         self._source, self._shrink, self._loop = source, shrink, loop

@@ -79,6 +79,8 @@ class FrameRing:
     def _divide(self, frame: Image) -> None:
         count = len(self._memory) // frame.size
         if count < _FEWEST_SLOTS:
-            raise InputError(f"buffer_mb is too small for {_FEWEST_SLOTS} frames of {frame.size} bytes")
+            raise InputError(
+                f"buffer_mb is too small for {_FEWEST_SLOTS} frames of {frame.size} bytes"
+            )
         self._shape = frame.shape
         self._free = list(self._memory[: count * frame.size].reshape(count, *frame.shape))

@@ -91,13 +91,21 @@ class FrameFolder:
     live = False
 
     def __init__(self, folder: Path, fps: float) -> None:
-        pictures = (p for p in folder.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != ".")
-        self._paths = sorted(pictures, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(24), p.name))
+        pictures = (
+            p for p in folder.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != "."
+        )
+        self._paths = sorted(
+            pictures, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(24), p.name)
+        )
         if not self._paths:
             raise InputError(f"{folder}: the folder holds no pictures")
         self.name, self.fps, self.length = str(folder), fps, len(self._paths)
         listed = folder / "times.txt"
-        self._times = _times(listed, self.length) if listed.exists() else [i / fps for i in range(self.length)]
+        self._times = (
+            _times(listed, self.length)
+            if listed.exists()
+            else [i / fps for i in range(self.length)]
+        )
 
     def frames(self) -> Iterator[tuple[Image, float]]:
         for path, seconds in zip(self._paths, self._times, strict=True):
@@ -112,7 +120,9 @@ def _times(path: Path, count: int) -> list[float]:
     try:
         times = [float(word) for word in path.read_text("utf-8-sig").split()]
     except ValueError as error:
-        raise InputError(f"{path}: must be UTF-8 text with one number of seconds a line, such as 1.04") from error
+        raise InputError(
+            f"{path}: must be UTF-8 text with one number of seconds a line, such as 1.04"
+        ) from error
     if len(times) != count or not all(a < b for a, b in pairwise([-math.inf, *times, math.inf])):
         raise InputError(f"{path}: must give {count} rising times, one for each picture")
     return times

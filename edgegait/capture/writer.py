@@ -23,8 +23,12 @@ class VideoWriter(AbstractContextManager["VideoWriter"]):
         if not self._writer.isOpened():
             self._size = frame.shape[1], frame.shape[0]
             codec = cv2.VideoWriter.fourcc(*"mp4v")
-            if not self._writer.open(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, self._size):
-                raise InputError(f"{self._path}: cannot write a video there; name an .mp4 file in a folder that exists")
+            if not self._writer.open(
+                str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, self._size
+            ):
+                raise InputError(
+                    f"{self._path}: cannot write a video there; name an .mp4 file in a folder that exists"
+                )
         self._writer.write(cv2.resize(frame, self._size))
 
     def __exit__(self, *_: object) -> None:

@@ -38,14 +38,27 @@ def demo(options: Namespace) -> None:
         (folder / "config.toml").write_text('mqtt_version = "3.1.1"  # all that amqtt speaks\n')
         print("Enrolling three rendered people, from two walks each:")
         for name, person in _HOUSEHOLD.items():
-            clips = [DOORWAY.save([approach(person, take)], folder / f"{take}.mp4", _FPS) for take in (0, 1)]
+            clips = [
+                DOORWAY.save([approach(person, take)], folder / f"{take}.mp4", _FPS)
+                for take in (0, 1)
+            ]
             command("enrol", name, *clips, "--consent", "identity")
         callers = [approach(person, 2) for person in (2, _STRANGER, 1, 3)]
         walks = [replace(walk, start_s=0.6 + 6 * turn) for turn, walk in enumerate(callers)]
         video = DOORWAY.save(walks, folder / "door.mp4", _FPS)
-        print("\nNow walker-2, a stranger, walker-1 and walker-3 come to the door. A subscriber receives:")
+        print(
+            "\nNow walker-2, a stranger, walker-1 and walker-3 come to the door. A subscriber receives:"
+        )
         with _subscriber(port):
-            command("run", "--source", video, "--broker", f"mqtt://{_LOOPBACK}:{port}", "--device", "demo")
+            command(
+                "run",
+                "--source",
+                video,
+                "--broker",
+                f"mqtt://{_LOOPBACK}:{port}",
+                "--device",
+                "demo",
+            )
         print("\nThe same walks through `identify`:")
         command("identify", video, "--annotate", options.video)
     print(f"\nAnnotated video: {options.video}")
@@ -58,7 +71,12 @@ def _broker() -> Iterator[int]:
 
     async def start() -> Broker:
         anyone = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-        broker = Broker({"listeners": {"default": {"type": "tcp", "bind": f"{_LOOPBACK}:{port}"}}, "plugins": anyone})
+        broker = Broker(
+            {
+                "listeners": {"default": {"type": "tcp", "bind": f"{_LOOPBACK}:{port}"}},
+                "plugins": anyone,
+            }
+        )
         await broker.start()
         return broker
 

@@ -15,10 +15,14 @@ from edgegait.config import Settings
 from edgegait.service import feed_from
 
 
-def frames_of(source: Source, settings: Settings, live_s: float = math.inf) -> Iterator[tuple[Image, float]]:
+def frames_of(
+    source: Source, settings: Settings, live_s: float = math.inf
+) -> Iterator[tuple[Image, float]]:
     """A camera is watched for `live_s`. The bar shows only on a terminal."""
     deadline = time.monotonic() + (live_s if source.live else math.inf)
-    with tqdm(desc=Path(source.name).name, total=source.length, unit="frame", leave=False, disable=None) as bar:
+    with tqdm(
+        desc=Path(source.name).name, total=source.length, unit="frame", leave=False, disable=None
+    ) as bar:
         for taken in feed_from(source, settings):
             if time.monotonic() > deadline:
                 return

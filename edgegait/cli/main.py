@@ -16,7 +16,14 @@ from edgegait import __version__
 from edgegait.errors import EdgegaitError
 
 _SOURCE = "a video file, a folder of frames, a camera such as /dev/video0, or a URL"
-_EXTRAS = {"amqtt": "demo", "matplotlib": "lab", "motmetrics": "lab", "sklearn": "lab", "torch": "train", "onnx": "train"}
+_EXTRAS = {
+    "amqtt": "demo",
+    "matplotlib": "lab",
+    "motmetrics": "lab",
+    "sklearn": "lab",
+    "torch": "train",
+    "onnx": "train",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,23 +33,42 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     common = _Parser(add_help=False)
-    common.add_argument("--data-dir", metavar="DIR", default=argparse.SUPPRESS, help="the folder of settings and roster (default: $EDGEGAIT_DATA_DIR, or the platform's)")
-    parser = _Parser("edgegait", description="Recognise enrolled people by their walk.", parents=[common])
+    common.add_argument(
+        "--data-dir",
+        metavar="DIR",
+        default=argparse.SUPPRESS,
+        help="the folder of settings and roster (default: $EDGEGAIT_DATA_DIR, or the platform's)",
+    )
+    parser = _Parser(
+        "edgegait", description="Recognise enrolled people by their walk.", parents=[common]
+    )
     parser.add_argument("--version", action="version", version=f"edgegait {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(name: str, module: str, summary: str, *aliases: str) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, aliases=aliases, help=summary, description=summary, parents=[common])
+        added = commands.add_parser(
+            name, aliases=aliases, help=summary, description=summary, parents=[common]
+        )
         added.set_defaults(handler=(module, name))
         return added
 
     add = command("demo", "demo", "show the whole job on rendered walkers").add_argument
-    add("--video", type=Path, default=Path("edgegait-demo.mp4"), help="where to leave the annotated video")
+    add(
+        "--video",
+        type=Path,
+        default=Path("edgegait-demo.mp4"),
+        help="where to leave the annotated video",
+    )
 
     add = command("enrol", "roster", "add walks to a person", "enroll").add_argument
     add("name", metavar="NAME")
     add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
-    add("--consent", required=True, metavar="SCOPES", help="what they agreed to: identity[,health,appearance,custom]")
+    add(
+        "--consent",
+        required=True,
+        metavar="SCOPES",
+        help="what they agreed to: identity[,health,appearance,custom]",
+    )
     add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="erase them after this day")
     add("--replace", action="store_true", help="discard their earlier walks and consent")
     add("--seconds", type=float, default=20, help="how long to watch a camera (default: 20)")
@@ -58,12 +84,21 @@ def _parser() -> argparse.ArgumentParser:
     add = command("identify", "watch", "print one line for each visit in the sources").add_argument
     add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
     add("--json", action="store_true", help="print the visit message, plus its source")
-    add("--annotate", type=Path, metavar="OUT.mp4", help="write a video with masks, tracks and names")
+    add(
+        "--annotate",
+        type=Path,
+        metavar="OUT.mp4",
+        help="write a video with masks, tracks and names",
+    )
     add("--matcher", choices=["network"], default="network")
 
     add = command("run", "watch", "watch a source and publish its visits").add_argument
     add("--source", help=_SOURCE)
-    add("--broker", metavar="URL", help="HOST for TLS, or mqtt://HOST; without one, visits are printed")
+    add(
+        "--broker",
+        metavar="URL",
+        help="HOST for TLS, or mqtt://HOST; without one, visits are printed",
+    )
     add("--device", metavar="ID", help="this door's name in topics (default: the host name)")
     add("--loop", action="store_true", help="play a file for ever, at its own pace")
 
@@ -78,7 +113,12 @@ def _parser() -> argparse.ArgumentParser:
     add("model", type=Path, metavar="OUT.onnx")
 
     add = command("evaluate", "evaluate", "measure accuracy").add_argument
-    add("protocols", metavar="PROTOCOL", nargs="*", help="see docs/accuracy.md (default: all that the data allows)")
+    add(
+        "protocols",
+        metavar="PROTOCOL",
+        nargs="*",
+        help="see docs/accuracy.md (default: all that the data allows)",
+    )
     add("--data", type=Path, metavar="DIR", help="the folder of public data sets")
     add("--clips", type=Path, metavar="DIR", help="your own clips, in one folder a person")
     add("--model", default="gait", help="a shipped model's name, or a file")
@@ -99,7 +139,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains at exit
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or Python complains at exit
         return 141
     except ModuleNotFoundError as error:
         if not (extra := _EXTRAS.get(str(error.name).partition(".")[0])):

@@ -32,9 +32,15 @@ def enrol(options: Namespace) -> None:
     sources = [open_source(text, settings.folder_fps) for text in options.sources]
     model = GaitModel.load(settings.model, folder)
     erase_lapsed(folder)
-    clips = [read_clip(s.name, frames_of(s, settings, options.seconds), settings, model) for s in sources]
+    clips = [
+        read_clip(s.name, frames_of(s, settings, options.seconds), settings, model) for s in sources
+    ]
     takes = [take for clip in clips for take in clip.takes]
-    unusable = [f"{source.name}: no usable cycle: {clip.remedy}" for source, clip in zip(sources, clips, strict=True) if clip.remedy]
+    unusable = [
+        f"{source.name}: no usable cycle: {clip.remedy}"
+        for source, clip in zip(sources, clips, strict=True)
+        if clip.remedy
+    ]
     if not takes:
         raise InputError(unusable[0])
     for line in unusable:
@@ -42,14 +48,24 @@ def enrol(options: Namespace) -> None:
     with closing(Roster(folder)) as roster:
         matcher = NetworkMatcher(model, roster)
         _warn_of_likeness(name, takes, matcher)
-        added = roster.enrol(name, scopes, [take.walk for take in takes], until=options.until, replace=options.replace)
+        added = roster.enrol(
+            name,
+            scopes,
+            [take.walk for take in takes],
+            until=options.until,
+            replace=options.replace,
+        )
         matcher.reload()  # keeps the new vectors, so that a running service need not make them
         walks = next(p.walks for p in roster.people() if folded(p.name) == folded(name))
     total, cycles = sum(walk.cycles for walk in walks), sum(take.walk.cycles for take in takes)
     repeated = f" ({len(takes) - added} enrolled before)" if added < len(takes) else ""
-    print(f"{name}: {_count(cycles, 'usable cycle')} in {_count(len(takes), 'walk')}{repeated}; {total} in all")
+    print(
+        f"{name}: {_count(cycles, 'usable cycle')} in {_count(len(takes), 'walk')}{repeated}; {total} in all"
+    )
     if total < _ENOUGH_CYCLES:
-        print(f"Add walks until there are {_ENOUGH_CYCLES} cycles or more, best at the door itself and in other clothes.")
+        print(
+            f"Add walks until there are {_ENOUGH_CYCLES} cycles or more, best at the door itself and in other clothes."
+        )
 
 
 def people(options: Namespace) -> None:
@@ -66,9 +82,13 @@ def people(options: Namespace) -> None:
         consent = ", ".join(f"{scope} ({given})" for scope, given in person.consents.items())
         until = f", until {person.until}" if person.until else ""
         cycles = _count(sum(walk.cycles for walk in person.walks), "cycle")
-        print(f"{person.name}: {_count(len(person.walks), 'walk')}, {cycles}; consent: {consent}{until}")
+        print(
+            f"{person.name}: {_count(len(person.walks), 'walk')}, {cycles}; consent: {consent}{until}"
+        )
         for walk in person.walks if options.walks else []:
-            print(f"  walk {walk.id}: {_count(walk.cycles, 'cycle')}, {walk.enrolled}, {walk.camera}, {walk.source}")
+            print(
+                f"  walk {walk.id}: {_count(walk.cycles, 'cycle')}, {walk.enrolled}, {walk.camera}, {walk.source}"
+            )
 
 
 def forget(options: Namespace) -> None:
@@ -92,7 +112,10 @@ def _scopes(text: str) -> list[str]:
 def _warn_of_likeness(name: str, takes: list[Take], matcher: NetworkMatcher) -> None:
     named = {matcher.judge(take.vector[None], final=True).person for take in takes}
     for other in sorted(person for person in named if person and folded(person) != folded(name)):
-        _log.warning("warning: this walk matches %s, who is already enrolled; check the clip, or neither may be named", other)
+        _log.warning(
+            "warning: this walk matches %s, who is already enrolled; check the clip, or neither may be named",
+            other,
+        )
 
 
 def _count(number: int, noun: str) -> str:

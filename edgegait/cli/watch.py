@@ -29,7 +29,9 @@ def identify(options: Namespace) -> None:
         annotator = None
         if options.annotate:
             _refuse_to_overwrite(options.annotate, sources)
-            annotator = Annotator(stack.enter_context(VideoWriter(options.annotate, sources[0].fps)))
+            annotator = Annotator(
+                stack.enter_context(VideoWriter(options.annotate, sources[0].fps))
+            )
         for source in sources:
             for frame, seconds in frames_of(source, pipeline.settings):
                 visits = pipeline.process(frame, seconds)
@@ -41,12 +43,24 @@ def identify(options: Namespace) -> None:
 
 def run(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
-    given = {name: value for name in ("source", "broker", "device") if (value := getattr(options, name)) is not None}
+    given = {
+        name: value
+        for name in ("source", "broker", "device")
+        if (value := getattr(options, name)) is not None
+    }
     settings = Settings(**asdict(Settings.load(folder)) | given)
     if settings.source is None:
         raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
-    source = open_source(str(settings.source), settings.folder_fps, Path() if options.source else folder)
-    service = Service(folder, settings, source, lambda visit: print(visit.to_json(), flush=True), loop=options.loop)
+    source = open_source(
+        str(settings.source), settings.folder_fps, Path() if options.source else folder
+    )
+    service = Service(
+        folder,
+        settings,
+        source,
+        lambda visit: print(visit.to_json(), flush=True),
+        loop=options.loop,
+    )
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: service.stop())
     service.run()
@@ -60,5 +74,9 @@ def _refuse_to_overwrite(video: Path, sources: list[Source]) -> None:
 def _print_ended(visits: list[Visit], source: Source, as_json: bool) -> None:
     for visit in visits:
         if visit.phase == "ended":
-            tqdm.write(visit.stamped().to_json(source=source.name) if as_json else f"{source.name}  {visit}")
+            tqdm.write(
+                visit.stamped().to_json(source=source.name)
+                if as_json
+                else f"{source.name}  {visit}"
+            )
             sys.stdout.flush()

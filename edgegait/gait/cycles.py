@@ -83,7 +83,9 @@ class CycleDetector:
         else:
             self._start = max(self._start, now - _PATIENCE_MS)
             self._due = now + _RETRY_MS
-        stale = bisect_left(self._times, min(self._start - _CONTEXT_MS, now - _PATIENCE_MS - _RETRY_MS))
+        stale = bisect_left(
+            self._times, min(self._start - _CONTEXT_MS, now - _PATIENCE_MS - _RETRY_MS)
+        )
         del self._times[:stale], self._silhouettes[:stale], self._sketches[:stale]
         return cycles
 

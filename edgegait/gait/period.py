@@ -94,7 +94,11 @@ def find_period(times: Integers, sketches: Image) -> Period | None:
 def _swing(even: Integers) -> Integers:
     """Stress the limbs, and take out slow change, such as that of the view as a walker nears."""
     sums = cv2.boxFilter(
-        even.astype(np.int16), cv2.CV_32S, (1, _TREND), normalize=False, borderType=cv2.BORDER_REFLECT
+        even.astype(np.int16),
+        cv2.CV_32S,
+        (1, _TREND),
+        normalize=False,
+        borderType=cv2.BORDER_REFLECT,
     )
     swing: Integers = (even - sums // _TREND) * _LIMB_WEIGHTS // 2
     return swing

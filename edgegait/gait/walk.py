@@ -24,13 +24,19 @@ class Walk:
 
     def pack(self) -> bytes:
         bits = np.packbits(np.concatenate([mask.ravel() for mask in self.masks]))
-        np.savez_compressed(file := io.BytesIO(), view=self.view, times=self.times, boxes=self.boxes, bits=bits)
+        np.savez_compressed(
+            file := io.BytesIO(), view=self.view, times=self.times, boxes=self.boxes, bits=bits
+        )
         return file.getvalue()
 
     @classmethod
     def unpack(cls, packed: bytes) -> Walk:
         with np.load(io.BytesIO(packed)) as stored:
             boxes = [Box(*sides) for sides in stored["boxes"].tolist()]
-            parts = np.split(np.unpackbits(stored["bits"]) * 255, np.cumsum([box.area for box in boxes]))
-            masks = [part.reshape(box.height, box.width) for box, part in zip(boxes, parts, strict=False)]
+            parts = np.split(
+                np.unpackbits(stored["bits"]) * 255, np.cumsum([box.area for box in boxes])
+            )
+            masks = [
+                part.reshape(box.height, box.width) for box, part in zip(boxes, parts, strict=False)
+            ]
             return cls(Box(*stored["view"].tolist()), stored["times"].tolist(), boxes, masks)

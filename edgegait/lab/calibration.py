@@ -28,8 +28,13 @@ def calibrate(walks: Embedded) -> Calibration:
     strangers = {n: standing(t.cosines[t.is_stranger], usual) for n, t in trials.items()}
     bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
     tightening = max(float(np.polyfit(np.log(sizes), bars, 1)[0]), 0.01)
-    enrolled = [standing(t.cosines[t.is_first], usual) - tightening * np.log(n) for n, t in trials.items()]
-    slope, even = _logistic(np.concatenate(enrolled), np.concatenate([s - tightening * np.log(n) for n, s in strangers.items()]))
+    enrolled = [
+        standing(t.cosines[t.is_first], usual) - tightening * np.log(n) for n, t in trials.items()
+    ]
+    slope, even = _logistic(
+        np.concatenate(enrolled),
+        np.concatenate([s - tightening * np.log(n) for n, s in strangers.items()]),
+    )
     return Calibration(
         usual=usual,
         known=float((bars - tightening * np.log(sizes)).max()),

@@ -53,9 +53,15 @@ def labelled_clips(folder: Path) -> dict[str, list[Path]]:
 
     def visible(parent: Path) -> list[Path]:
         litter = ("thumbs.db", "desktop.ini", "__macosx")
-        return sorted(p for p in parent.iterdir() if p.name[0] != "." and p.name.lower() not in litter)
+        return sorted(
+            p for p in parent.iterdir() if p.name[0] != "." and p.name.lower() not in litter
+        )
 
-    people = {person.name: visible(person) for person in visible(existing(folder)) if person.is_dir()}
+    people = {
+        person.name: visible(person) for person in visible(existing(folder)) if person.is_dir()
+    }
     if len(people) < 2 or any(len(clips) < 2 for clips in people.values()):
-        raise InputError(f"{folder} must hold a folder for each of two or more people, with two or more clips in each")
+        raise InputError(
+            f"{folder} must hold a folder for each of two or more people, with two or more clips in each"
+        )
     return people

@@ -37,10 +37,14 @@ class Embedded:
         """Each probe's best cosine with each of the gallery's people, and who those are."""
         people = np.unique(self.person[gallery])
         scores = self.vectors[probes] @ self.vectors[gallery].T
-        return np.stack([scores[:, self.person[gallery] == p].max(axis=1) for p in people], 1), people
+        return np.stack(
+            [scores[:, self.person[gallery] == p].max(axis=1) for p in people], 1
+        ), people
 
 
-def embed_casia(model: GaitModel, walks: Iterable[CasiaWalk], *, every: int = 1, one_cycle: bool = False) -> Embedded:
+def embed_casia(
+    model: GaitModel, walks: Iterable[CasiaWalk], *, every: int = 1, one_cycle: bool = False
+) -> Embedded:
     """The gallery is always whole; probes may be cut to every nth frame, or to one cycle."""
 
     def vector(walk: CasiaWalk) -> Floats | None:

@@ -48,7 +48,9 @@ class NetworkMatcher:
                 self._roster.keep_vectors(self._model.name, made)
             except StorageError as error:  # a full card must not stop recognition
                 _log.warning("%s", error)
-        usable = [(name, vector or made[walk]) for walk, name, vector in rows if vector or made.get(walk)]
+        usable = [
+            (name, vector or made[walk]) for walk, name, vector in rows if vector or made.get(walk)
+        ]
         firsts = {name: index for index, (name, _) in reversed(list(enumerate(usable)))}
         self._names, self._firsts = list(firsts)[::-1], list(firsts.values())[::-1]
         packed = np.frombuffer(b"".join(vector for _, vector in usable), _STORED)
@@ -60,5 +62,7 @@ class NetworkMatcher:
         try:
             vector = self._model.embed_cycles(Walk.unpack(packed).cycles() if packed else [])
         except (BadZipFile, ZlibError, ValueError, KeyError) as error:
-            raise StorageError(f"{self._roster.path}: walk {walk} is damaged; `edgegait forget NAME --walk {walk}` drops it") from error
+            raise StorageError(
+                f"{self._roster.path}: walk {walk} is damaged; `edgegait forget NAME --walk {walk}` drops it"
+            ) from error
         return b"" if vector is None else vector.astype(_STORED).tobytes()

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgegait.arrays import Floats, Image
+from edgegait.errors import InputError
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.gait.templates import PHASES, phase_templates
-from edgegait.errors import InputError
 from edgegait.matchers.decision import Calibration
 from edgegait.runtime import Network, shipped
 
@@ -37,7 +37,9 @@ class GaitModel:
         try:
             return msgspec.json.decode(self._network.metadata["calibration"], type=Calibration)
         except (KeyError, msgspec.MsgspecError) as error:
-            raise InputError("the model has no thresholds; make it with `edgegait export`") from error
+            raise InputError(
+                "the model has no thresholds; make it with `edgegait export`"
+            ) from error
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "gait", folder: Path = Path()) -> GaitModel:
@@ -46,7 +48,11 @@ class GaitModel:
         return cls(Network(path, INPUT))
 
     def embed(
-        self, masks: Iterable[ArrayLike], fps: float | None = None, *, timestamps: Sequence[float] | None = None
+        self,
+        masks: Iterable[ArrayLike],
+        fps: float | None = None,
+        *,
+        timestamps: Sequence[float] | None = None,
     ) -> Floats | None:
         """A unit vector for one person's 0/1 masks, or None if they show no gait cycle.
 

@@ -42,7 +42,9 @@ class Broker:
     def client(self, name: str) -> Client:
         """A client for one connection."""
         protocol = MQTTv5 if self.is_version_5 else MQTTv311
-        client = Client(CallbackAPIVersion.VERSION2, name, protocol=protocol, reconnect_on_failure=False)
+        client = Client(
+            CallbackAPIVersion.VERSION2, name, protocol=protocol, reconnect_on_failure=False
+        )
         client.username_pw_set(self._username, self._password)
         if self._tls:
             client.tls_set_context(self._tls)

@@ -31,9 +31,13 @@ class Connection(AbstractContextManager["Connection"]):
         self._lost = False
         client = self._client = broker.client(f"edgegait-{device}")
         client.will_set(self._prefix + "availability", "offline", qos=1, retain=True)
-        client.on_connect = client.on_publish = lambda _c, _u, _m, reason, _p: self._answers.put(reason)
+        client.on_connect = client.on_publish = lambda _c, _u, _m, reason, _p: self._answers.put(
+            reason
+        )
         client.on_disconnect = self._lose
-        client.on_socket_open = lambda _c, _u, opened: opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.on_socket_open = lambda _c, _u, opened: opened.setsockopt(
+            socket.IPPROTO_TCP, socket.TCP_NODELAY, 1
+        )
 
     def __enter__(self) -> Connection:
         try:
@@ -58,7 +62,9 @@ class Connection(AbstractContextManager["Connection"]):
         if self._lost:
             raise LinkError(f"the broker at {self._broker} closed the connection")
 
-    def publish(self, topic: str, payload: str, *, retain: bool = False, expiry_s: int | None = None) -> None:
+    def publish(
+        self, topic: str, payload: str, *, retain: bool = False, expiry_s: int | None = None
+    ) -> None:
         self.check()
         properties = None
         if expiry_s and self._broker.is_version_5:

@@ -59,7 +59,9 @@ class Link:
     def close(self, patience_s: float) -> int:
         """Deliver what waits, unless that stalls for so long. Returns how many visits are left."""
         self._progress_at = time.monotonic()
-        while (self._sending or self._news.is_set()) and time.monotonic() - self._progress_at < patience_s:
+        while (
+            self._sending or self._news.is_set()
+        ) and time.monotonic() - self._progress_at < patience_s:
             time.sleep(0.005)
         self._closing.set()
         self._news.set()

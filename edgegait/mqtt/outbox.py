@@ -31,7 +31,9 @@ class Outbox:
             person = visit.person and folded(visit.person)
             self._db.query("INSERT INTO outbox VALUES (NULL, ?, ?)", person, visit.to_json())
             excess = max(len(self) - self._capacity, 0)
-            self._db.query("DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT ?)", excess)
+            self._db.query(
+                "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT ?)", excess
+            )
             self.dropped += excess
 
     def oldest(self) -> tuple[int, Visit] | None:

@@ -82,12 +82,22 @@ class Roster:
         return int(self._db.query("PRAGMA data_version")[0][0])
 
     def enrol(
-        self, name: str, scopes: Iterable[str], walks: Iterable[NewWalk], *, until: date | None = None, replace: bool = False
+        self,
+        name: str,
+        scopes: Iterable[str],
+        walks: Iterable[NewWalk],
+        *,
+        until: date | None = None,
+        replace: bool = False,
     ) -> int:
         """Add walks and consent, all or nothing. Returns how many of the walks were new."""
         today, query, added = date.today().isoformat(), self._db.query, 0
         with self._db.transaction():
-            query("INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)", clean_name(name), folded(name))
+            query(
+                "INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)",
+                clean_name(name),
+                folded(name),
+            )
             person = self._id(name)
             if replace:
                 query("DELETE FROM walks WHERE person = ?", person)
@@ -97,7 +107,9 @@ class Roster:
             for scope in scopes:
                 query("INSERT OR IGNORE INTO consents VALUES (?, ?, ?)", person, scope, today)
             for walk in walks:
-                if not query("SELECT 1 FROM walks WHERE person = ? AND masks = ?", person, walk.masks):
+                if not query(
+                    "SELECT 1 FROM walks WHERE person = ? AND masks = ?", person, walk.masks
+                ):
                     row = person, today, walk.camera, walk.source, walk.cycles, walk.masks
                     query("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
                     added += 1
@@ -109,7 +121,10 @@ class Roster:
 
     def drop_walk(self, name: str, walk: int) -> None:
         with self._db.transaction():
-            owned = [row[0] for row in self._db.query("SELECT id FROM walks WHERE person = ?", self._id(name))]
+            owned = [
+                row[0]
+                for row in self._db.query("SELECT id FROM walks WHERE person = ?", self._id(name))
+            ]
             if walk not in owned:
                 raise InputError(f"{name} has no walk {walk}; `edgegait people --walks` lists them")
             self._db.query("DELETE FROM walks WHERE id = ?", walk)
@@ -125,7 +140,11 @@ class Roster:
         return [
             Person(
                 name,
-                dict(query("SELECT scope, given FROM consents WHERE person = ? ORDER BY rowid", person)),
+                dict(
+                    query(
+                        "SELECT scope, given FROM consents WHERE person = ? ORDER BY rowid", person
+                    )
+                ),
                 until,
                 [StoredWalk(*row) for row in query(walks, person)],
             )
@@ -149,7 +168,12 @@ class Roster:
     def keep_vectors(self, model: str, vectors: dict[int, bytes]) -> None:
         with self._db.transaction():
             for walk, vector in vectors.items():  # a walk may have been erased meanwhile
-                self._db.query("REPLACE INTO vectors SELECT id, ?, ? FROM walks WHERE id = ?", model, vector, walk)
+                self._db.query(
+                    "REPLACE INTO vectors SELECT id, ?, ? FROM walks WHERE id = ?",
+                    model,
+                    vector,
+                    walk,
+                )
 
     def close(self) -> None:
         self._db.close()

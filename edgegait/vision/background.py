@@ -67,16 +67,24 @@ class Background:
         if ms - self._learnt_ms < LEARN_EVERY_MS:
             return
         self._learnt_ms = ms
-        plate = _nudged(self.plate, cv2.addWeighted(self.plate, 0.75, self._frame, 0.25, 0), _LARGEST_STEP)
+        plate = _nudged(
+            self.plate, cv2.addWeighted(self.plate, 0.75, self._frame, 0.25, 0), _LARGEST_STEP
+        )
         unrest = cv2.absdiff(self._coarse, self._last_lesson)
-        tolerance = _nudged(self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=_LEAST_TOLERANCE), 1)
+        tolerance = _nudged(
+            self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=_LEAST_TOLERANCE), 1
+        )
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
         self._settled = (self._settled + 1) & resting & self._changed
         # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
         absorbed = cv2.threshold(self._settled, _SETTLED_LESSONS - 1, 255, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(absorbed):
             absorbed = cv2.dilate(absorbed, _NEIGHBOURS, iterations=2) & resting
-            cv2.copyTo(self._frame, cv2.resize(absorbed, plate.shape[1::-1], interpolation=cv2.INTER_NEAREST), plate)
+            cv2.copyTo(
+                self._frame,
+                cv2.resize(absorbed, plate.shape[1::-1], interpolation=cv2.INTER_NEAREST),
+                plate,
+            )
         for box in people:
             plate[box.pixels] = self.plate[box.pixels]
             coarse = self._cells(box)
@@ -93,8 +101,12 @@ class Background:
     def _derive_limits(self) -> None:
         coarse = self._coarse_plate = self._coarsened(self.plate)
         # The factors allow for flicker, which grows with brightness.
-        self._darkest = cv2.addWeighted(cv2.erode(coarse, _NEIGHBOURS), 31 / 32, self._tolerance, -1, 0)
-        self._brightest = cv2.addWeighted(cv2.dilate(coarse, _NEIGHBOURS), 33 / 32, self._tolerance, 1, 0)
+        self._darkest = cv2.addWeighted(
+            cv2.erode(coarse, _NEIGHBOURS), 31 / 32, self._tolerance, -1, 0
+        )
+        self._brightest = cv2.addWeighted(
+            cv2.dilate(coarse, _NEIGHBOURS), 33 / 32, self._tolerance, 1, 0
+        )
         self._probes = _probes(coarse)
 
     def _follow_exposure(self) -> None:

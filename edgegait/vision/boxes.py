@@ -31,7 +31,9 @@ class Box(NamedTuple):
     @property
     def pixels(self) -> tuple[slice, slice]:
         """An index that cuts the box out of an image."""
-        return slice(max(self.top, 0), max(self.bottom, 0)), slice(max(self.left, 0), max(self.right, 0))
+        return slice(max(self.top, 0), max(self.bottom, 0)), slice(
+            max(self.left, 0), max(self.right, 0)
+        )
 
     def overlap(self, other: Box) -> int:
         across = min(self.right, other.right) - max(self.left, other.left)
@@ -39,7 +41,12 @@ class Box(NamedTuple):
         return across * down if across > 0 and down > 0 else 0
 
     def union(self, other: Box) -> Box:
-        return Box(min(self.left, other.left), min(self.top, other.top), max(self.right, other.right), max(self.bottom, other.bottom))
+        return Box(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
+        )
 
     def grown(self, across: int, down: int) -> Box:
         return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
@@ -52,7 +59,9 @@ def blobs(mask: Image, scale: int = 1) -> list[Box]:
     """A box around each connected part of a mask."""
     outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     rectangles = map(cv2.boundingRect, outlines)
-    return [Box(x * scale, y * scale, (x + w) * scale, (y + h) * scale) for x, y, w, h in rectangles]
+    return [
+        Box(x * scale, y * scale, (x + w) * scale, (y + h) * scale) for x, y, w, h in rectangles
+    ]
 
 
 def merged(boxes: Iterable[Box], belong_together: Callable[[Box, Box], object]) -> list[Box]:

@@ -13,11 +13,22 @@ _WIDEST = 8  # times the height
 
 
 def check_frame(frame: Image) -> None:
-    if not (isinstance(frame, np.ndarray) and frame.dtype == np.uint8 and frame.ndim > 1 and frame.shape[2:] in ((), (1,), (3,))):
+    if not (
+        isinstance(frame, np.ndarray)
+        and frame.dtype == np.uint8
+        and frame.ndim > 1
+        and frame.shape[2:] in ((), (1,), (3,))
+    ):
         raise InputError("a frame must be a uint8 array, grey or BGR")
     height, width = frame.shape[:2]
-    if min(height, width) < SMALLEST_SIDE or max(height, width) > LARGEST_SIDE or max(width / height, height / width) > _WIDEST:
-        raise InputError(f"a {width}x{height} frame is outside the limits: sides of {SMALLEST_SIDE} to {LARGEST_SIDE} pixels, at most {_WIDEST} to 1")
+    if (
+        min(height, width) < SMALLEST_SIDE
+        or max(height, width) > LARGEST_SIDE
+        or max(width / height, height / width) > _WIDEST
+    ):
+        raise InputError(
+            f"a {width}x{height} frame is outside the limits: sides of {SMALLEST_SIDE} to {LARGEST_SIDE} pixels, at most {_WIDEST} to 1"
+        )
 
 
 def working_frame(frame: Image, working_height: int) -> Image:
@@ -28,7 +39,9 @@ def working_frame(frame: Image, working_height: int) -> Image:
     columns = (width * rows + height // 2) // height // 4 * 4
     if height >= 2 * rows:  # averaging four samples a pixel tames noise at a fixed cost
         if frame.shape[:2] != (2 * rows, 2 * columns):
-            frame = cv2.resize(frame, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT)
+            frame = cv2.resize(
+                frame, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT
+            )
         frame = halved(frame)
     elif (rows, columns) != (height, width):
         frame = cv2.resize(frame, (columns, rows), interpolation=cv2.INTER_LINEAR_EXACT)

@@ -41,14 +41,30 @@ class Refiner:
         height = max(region.height, BODY_HEIGHT * 3 // 8) * CROP_HEIGHT // BODY_HEIGHT
         columns = -(-(region.width * CROP_HEIGHT // height + _MARGIN) // STRIDE) * STRIDE
         width = columns * height // CROP_HEIGHT
-        left, top = (region.left + region.right - width) // 2, (region.top + region.bottom - height) // 2
+        left, top = (
+            (region.left + region.right - width) // 2,
+            (region.top + region.bottom - height) // 2,
+        )
         crops = []
         for picture in frame, plate:
             crop = window(picture, left, top, width, height, cv2.BORDER_CONSTANT)
             if height > 2 * CROP_HEIGHT:  # interpolation alone would skip pixels
                 crop = halved(crop[: height // 2 * 2, : width // 2 * 2])
-            crops.append(cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT))
+            crops.append(
+                cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT)
+            )
         log_odds = self._network(features(*crops)[None])[0, 0]
-        odds = cv2.resize(cv2.convertScaleAbs(log_odds.clip(-7, 7), alpha=16, beta=128), (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-        covered = Box(max(left, 0), max(top, 0), min(left + width, frame.shape[1]), min(top + height, len(frame)))
-        return covered, cv2.threshold(odds[covered.moved(-left, -top).pixels], 127, 255, cv2.THRESH_BINARY)[1]
+        odds = cv2.resize(
+            cv2.convertScaleAbs(log_odds.clip(-7, 7), alpha=16, beta=128),
+            (width, height),
+            interpolation=cv2.INTER_LINEAR_EXACT,
+        )
+        covered = Box(
+            max(left, 0),
+            max(top, 0),
+            min(left + width, frame.shape[1]),
+            min(top + height, len(frame)),
+        )
+        return covered, cv2.threshold(
+            odds[covered.moved(-left, -top).pixels], 127, 255, cv2.THRESH_BINARY
+        )[1]

@@ -12,7 +12,8 @@ from edgegait.vision.boxes import Box, blobs, merged
 from edgegait.vision.refiner import Refiner
 
 MOST_BODIES = 12
-_SMALLEST_SHARE = 11  # a body is at least the frame's height over this
+_SMALLEST_PX = 20
+_SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Segmenter:
         self.background = Background(frame, ms)
         self._refiner = refiner
         self._view = Box(0, 0, frame.shape[1], len(frame))
-        self._smallest = len(frame) // _SMALLEST_SHARE
+        self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
 
     def find(self, frame: Image, expected: list[Box]) -> list[Detection]:
         """`expected` is where the tracker predicts people."""
@@ -43,7 +44,11 @@ class Segmenter:
                 # The margin of one region may show part of a neighbour, who has a region too.
                 own = box.overlap(region)
                 is_own = own and all(own >= box.overlap(other) for other in regions)
-                if is_own and box.height >= self._smallest and self._stands_out(box, mask[piece.pixels]):
+                if (
+                    is_own
+                    and box.height >= self._smallest
+                    and self._stands_out(box, mask[piece.pixels])
+                ):
                     found.append(self._detection(frame, box, mask[piece.pixels]))
         return found[:MOST_BODIES]
 
@@ -52,7 +57,10 @@ class Segmenter:
 
     def _detection(self, frame: Image, box: Box, mask: Image) -> Detection:
         pixels, waist = frame[box.pixels], box.height // 2
-        upper, lower = cv2.mean(pixels[:waist], mask[:waist]), cv2.mean(pixels[waist:], mask[waist:])
+        upper, lower = (
+            cv2.mean(pixels[:waist], mask[:waist]),
+            cv2.mean(pixels[waist:], mask[waist:]),
+        )
         colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
         light = max(sum(colours) // 6, self.background.brightness(box))
         return Detection(box, mask, colours, self._is_upright(box, mask), light)
@@ -82,7 +90,7 @@ class Segmenter:
                         region = region.union(Box(left, change.top, right, body.bottom))
             regions.append(region)
         regions = merged(regions + merged(new, _one_body), Box.overlap)
-        return [box for box in regions if box.height >= self._smallest]
+        return [box for box in regions if 5 * box.height >= 4 * self._smallest]
 
 
 def _one_body(a: Box, b: Box) -> bool:

@@ -49,10 +49,16 @@ class Track:
         return ms - self._moved_ms < (_LONGEST_STILL_MS if self.is_person else _PROBATION_MS)
 
     def observe(self, detection: Detection, ms: int) -> None:
-        if detection.upright and 4 * abs(detection.box.height - self.box.height) < self.box.height:
-            self.upright_ms += min(ms - self.last_ms, _LEAST_UPRIGHT_MS // 2)
+        elapsed = min(ms - self.last_ms, _LEAST_UPRIGHT_MS // 2)
+        if detection.upright and 6 * abs(detection.box.height - self.box.height) < self.box.height:
+            self.upright_ms += elapsed
+        elif not self.is_person:  # a shape that flickers must start again
+            self.upright_ms //= 2
+            self._anchor, self.has_moved = detection.box, False
         self.seen, self.box, self.last_ms, self._box_ms = detection, detection.box, ms, ms
-        self.colours = tuple((3 * a + b + 2) // 4 for a, b in zip(self.colours, detection.colours, strict=True))
+        self.colours = tuple(
+            (3 * a + b + 2) // 4 for a, b in zip(self.colours, detection.colours, strict=True)
+        )
         self.path.append((ms, self.box))
         while len(self.path) > 2 and ms - self.path[1][0] >= _VELOCITY_WINDOW_MS:
             del self.path[0]
@@ -70,8 +76,10 @@ class Track:
 def _has_gone_elsewhere(old: Box, new: Box) -> bool:
     """Opposite sides have both moved, unlike those of a shadow or a bush."""
     left, top, right, bottom = (abs(a - b) for a, b in zip(old, new, strict=True))
-    size = max(old.height, new.height)
-    return 5 * min(left, right) > size or (25 * min(top, bottom) > size and 7 * max(top, bottom) > size)
+    size = max(old.height, new.height) + 40  # small shapes jitter more for their size
+    return 6 * min(left, right) > size or (
+        30 * min(top, bottom) > size and 9 * max(top, bottom) > size
+    )
 
 
 class Tracker:
@@ -89,7 +97,11 @@ class Tracker:
         spare = [track for track in self.tracks if track not in owners.values()]
         for index, detection in enumerate(detections):
             owner, box = owners.get(index), detection.box
-            behind = [t for t in spare if self._may_hide(t, ms) and 2 * predicted[t].overlap(box) > predicted[t].area]
+            behind = [
+                t
+                for t in spare
+                if self._may_hide(t, ms) and 2 * predicted[t].overlap(box) > predicted[t].area
+            ]
             if owner and behind and self._may_hide(owner, ms):
                 for track in (owner, *behind):
                     track.hide_in(box, ms)
@@ -121,7 +133,9 @@ class Tracker:
             for index, detection in enumerate(detections):
                 if box.grown(box.height // 3, 0).overlap(detection.box):
                     apart = sum(abs(a - b) for a, b in zip(box, detection.box, strict=True))
-                    unlike = sum(abs(a - b) for a, b in zip(track.colours, detection.colours, strict=True))
+                    unlike = sum(
+                        abs(a - b) for a, b in zip(track.colours, detection.colours, strict=True)
+                    )
                     cost = 100 * apart // max(box.height, detection.box.height) + unlike // 3
                     pairs.append((cost + 40 * (not track.is_person), index, track.number, track))
         owners: dict[int, Track] = {}

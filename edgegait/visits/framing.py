@@ -20,7 +20,9 @@ def obstacle(body: Detection, view: Box) -> Reason | None:
     def crosses(at_edge: bool, line: Image, percent: int) -> bool:
         return at_edge and 100 * cv2.countNonZero(line) > percent * box.height
 
-    if crosses(box.left == 0, mask[:, :1], 10) or crosses(box.right == view.right, mask[:, -1:], 10):
+    if crosses(box.left == 0, mask[:, :1], 10) or crosses(
+        box.right == view.right, mask[:, -1:], 10
+    ):
         return "too few steps"
     if crosses(box.bottom == view.bottom, mask[-1:], 8):
         return "feet out of view"

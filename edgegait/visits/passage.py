@@ -41,10 +41,17 @@ class Passage:
             return []
         if body.upright:
             self._ends = self._ends[0] if self._ends else body.box, body.box
-        if reason := "too few frames" if self._interval_ms > _LONGEST_INTERVAL_MS else obstacle(body, self.view):
+        if (
+            reason := "too few frames"
+            if self._interval_ms > _LONGEST_INTERVAL_MS
+            else obstacle(body, self.view)
+        ):
             self._obstacles[reason] += 1
             return []
-        if not self._has_usual_height(ms, body.box.height) or (silhouette := normalise(body.mask)) is None:
+        if (
+            not self._has_usual_height(ms, body.box.height)
+            or (silhouette := normalise(body.mask)) is None
+        ):
             return []
         self._usable.append((ms, body.box, body.mask))
         return self._noted(self._detector.push(ms, silhouette))

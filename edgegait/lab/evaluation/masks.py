@@ -34,7 +34,9 @@ def cross_view_figures(walks: Embedded, note: str = "") -> Iterator[Figure]:
     for condition in CONDITIONS:
         table = rank_1_by_view(walks, condition)
         probes = int((~walks.enrolled & (walks.condition == condition)).sum())
-        yield Figure(f"{condition.upper()}{note}", table[~np.eye(len(table), dtype=bool)].mean(), probes)
+        yield Figure(
+            f"{condition.upper()}{note}", table[~np.eye(len(table), dtype=bool)].mean(), probes
+        )
 
 
 def cross_view(bench: Bench) -> Iterator[Figure]:
@@ -54,13 +56,19 @@ def door_scores(walks: Embedded) -> tuple[Floats, dict[str, Floats]]:
     for parity in 0, 1:
         for view in np.unique(walks.view):
             probes = ~walks.enrolled & (walks.view == view)
-            cosines, people = walks.cosines(probes, walks.enrolled & (walks.view == view) & (walks.person % 2 == parity))
-            for person, condition, row in zip(walks.person[probes], walks.condition[probes], cosines, strict=True):
+            cosines, people = walks.cosines(
+                probes, walks.enrolled & (walks.view == view) & (walks.person % 2 == parity)
+            )
+            for person, condition, row in zip(
+                walks.person[probes], walks.condition[probes], cosines, strict=True
+            ):
                 if person % 2 != parity:
                     strangers.append(row.max())
                 else:
                     enrolled[condition].append(row.max() if people[row.argmax()] == person else -1)
-    return np.array(strangers), {condition: np.array(scores) for condition, scores in enrolled.items()}
+    return np.array(strangers), {
+        condition: np.array(scores) for condition, scores in enrolled.items()
+    }
 
 
 def door(bench: Bench) -> Iterator[Figure]:
@@ -70,7 +78,9 @@ def door(bench: Bench) -> Iterator[Figure]:
         yield Figure.share(f"{condition.upper()} named rightly", scores > bar)
 
 
-def decision_figures(trials: Trials, calibration: Calibration, name: str, walks: int) -> Iterator[Figure]:
+def decision_figures(
+    trials: Trials, calibration: Calibration, name: str, walks: int
+) -> Iterator[Figure]:
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
     names = [str(column) for column in range(trials.cosines.shape[1])]
     verdicts = [calibration.decide(row, names, final=True) for row in trials.cosines]
@@ -94,7 +104,9 @@ def rosters(bench: Bench) -> Iterator[Figure]:
         for size in ROSTER_SIZES:
             trials = random_trials(walks, size, 12, other_view=other_view)
             name = f"{size} enrolled at {'another' if other_view else 'the same'} view"
-            yield from decision_figures(trials, bench.model.calibration, name, int((~walks.enrolled).sum()))
+            yield from decision_figures(
+                trials, bench.model.calibration, name, int((~walks.enrolled).sum())
+            )
 
 
 def casia_a(bench: Bench) -> Iterator[Figure]:
@@ -108,4 +120,6 @@ def casia_a(bench: Bench) -> Iterator[Figure]:
         yield Figure.share(f"direction {view:02}", ranks(walks, "nm", view, view) == 0)
     for size in 1, 5:
         trials = random_trials(walks, size, 20)
-        yield from decision_figures(trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum()))
+        yield from decision_figures(
+            trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum())
+        )

@@ -27,7 +27,9 @@ _OTHERS_EACH = 8
 @cache
 def _household(bench: Bench) -> dict[str, list[Take]]:
     def walks(person: int) -> list[Take]:
-        return takes_of(bench, DOORWAY.film([approach(person, 0)], _FPS)) + takes_of(bench, DOORWAY.film([approach(person, 1)], _FPS))
+        return takes_of(bench, DOORWAY.film([approach(person, 0)], _FPS)) + takes_of(
+            bench, DOORWAY.film([approach(person, 1)], _FPS)
+        )
 
     return {str(person): walks(person) for person in range(_ENROLLED)}
 
@@ -35,7 +37,11 @@ def _household(bench: Bench) -> dict[str, list[Take]]:
 def _passes(bench: Bench, scene: Scene, take: int, pace: float = 1) -> list[Pass]:
     with door_with(bench, _household(bench)) as pipeline:
         return [
-            Pass(str(p), p < _ENROLLED, play(pipeline, scene.film([approach(p, take, pace=pace)], _FPS)))
+            Pass(
+                str(p),
+                p < _ENROLLED,
+                play(pipeline, scene.film([approach(p, take, pace=pace)], _FPS)),
+            )
             for p in range(_PEOPLE)
         ]
 
@@ -46,18 +52,30 @@ def doorway(bench: Bench) -> Iterator[Figure]:
 
 def adverse(bench: Bench) -> Iterator[Figure]:
     """Enrolled by day, at their usual pace."""
-    lights = {"infrared": light.infrared, "low light": light.low_light, "headlights": light.headlights}
+    lights = {
+        "infrared": light.infrared,
+        "low light": light.low_light,
+        "headlights": light.headlights,
+    }
     cases = {name: (replace(DOORWAY, light=lit), 1.0) for name, lit in lights.items()}
     cases |= {"30% slower": (DOORWAY, 0.7), "30% faster": (DOORWAY, 1.3)}
     for name, (scene, pace) in cases.items():
         passes = _passes(bench, scene, 4, pace)
         yield from pass_figures(passes, f"{name}: ")
         for reason in Counter(v.reason for p in passes for v in p.visits if v.reason):
-            yield Figure.share(f"{name}: '{reason}'", (any(v.reason == reason for v in p.visits) for p in passes))
+            yield Figure.share(
+                f"{name}: '{reason}'", (any(v.reason == reason for v in p.visits) for p in passes)
+            )
 
 
 def others(bench: Bench) -> Iterator[Figure]:
-    shapes = household.dog, household.car, household.with_pram, household.in_wheelchair, household.hand_in_hand
+    shapes = (
+        household.dog,
+        household.car,
+        household.with_pram,
+        household.in_wheelchair,
+        household.hand_in_hand,
+    )
     with door_with(bench, _household(bench)) as pipeline:
         for shape in shapes:
             for path in approach, crossing:
@@ -65,7 +83,10 @@ def others(bench: Bench) -> Iterator[Figure]:
                 played = [play(pipeline, DOORWAY.film([walk], _FPS)) for walk in walks]
                 name = f"{shape.__name__.replace('_', ' ')}, {path.__name__}"
                 yield Figure.share(f"{name}: a visit", played)
-                yield Figure.share(f"{name}: a name or an alarm", (any(m.status != "undetermined" for m in ms) for ms in played))
+                yield Figure.share(
+                    f"{name}: a name or an alarm",
+                    (any(m.status != "undetermined" for m in ms) for ms in played),
+                )
 
 
 def crowd(bench: Bench) -> Iterator[Figure]:

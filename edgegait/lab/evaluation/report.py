@@ -35,19 +35,27 @@ def _picture(walks: Embedded) -> Picture:
     closed, half = random_trials(walks, people, 1), random_trials(walks, max(people // 2, 1), 10)
     strangers = half.cosines[half.is_stranger].max(axis=1)
     shares = np.geomspace(0.001, 1, 60)
-    histogram.hist(strangers, 60, (-0.2, 1), density=True, alpha=0.4, color="grey", label="strangers")
+    histogram.hist(
+        strangers, 60, (-0.2, 1), density=True, alpha=0.4, color="grey", label="strangers"
+    )
     for condition in conditions:
         rows_ = (closed.condition == condition) & ~closed.is_stranger
         own = np.take_along_axis(closed.cosines[rows_], closed.truth[rows_, None], 1)
         places = np.arange(1, people + 1)
-        cmc.plot(places, ((closed.cosines[rows_] >= own).sum(axis=1)[:, None] <= places).mean(axis=0), label=condition)
+        cmc.plot(
+            places,
+            ((closed.cosines[rows_] >= own).sum(axis=1)[:, None] <= places).mean(axis=0),
+            label=condition,
+        )
         enrolled = (half.condition == condition) & ~half.is_stranger
         best = half.cosines[enrolled].max(axis=1)
         named = half.is_first[enrolled, None] & (best[:, None] > np.quantile(strangers, 1 - shares))
         open_set.semilogx(shares, named.mean(axis=0), label=condition)
         histogram.hist(best, 60, (-0.2, 1), density=True, histtype="step", label=condition)
     cmc.set(title="CMC, same view", xlabel="rank", ylabel="share of walks")
-    open_set.set(title="Open set, half enrolled", xlabel="strangers let through", ylabel="named rightly")
+    open_set.set(
+        title="Open set, half enrolled", xlabel="strangers let through", ylabel="named rightly"
+    )
     histogram.set(title="Best cosine", yticks=[])
     for axes in rows[0]:
         axes.legend()

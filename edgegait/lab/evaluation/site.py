@@ -64,6 +64,9 @@ def pass_figures(passes: list[Pass], note: str = "") -> Iterator[Figure]:
     yield Figure.share(f"{note}exactly one visit", (len(p.visits) == 1 for p in passes))
     yield Figure.share(f"{note}enrolled named rightly", (p.names == {p.person} for p in enrolled))
     yield Figure.share(f"{note}a wrong name", (p.names - {p.person} for p in passes))
-    yield Figure.share(f"{note}a wrong name in any message", (any(m.person not in (None, p.person) for m in p.messages) for p in passes))
+    yield Figure.share(
+        f"{note}a wrong name in any message",
+        (any(m.person not in (None, p.person) for m in p.messages) for p in passes),
+    )
     yield Figure.share(f"{note}enrolled called stranger", alarms(enrolled))
     yield Figure.share(f"{note}strangers called stranger", alarms(strangers))

@@ -19,18 +19,24 @@ from edgegait.lab.trials import Embedded
 Spans = dict[str, list[tuple[float, float]]]
 
 
-def _half_enrolled(bench: Bench, gallery: dict[str, list[str]], probes: dict[str, Spans]) -> list[Pass]:
+def _half_enrolled(
+    bench: Bench, gallery: dict[str, list[str]], probes: dict[str, Spans]
+) -> list[Pass]:
     """Enrol every other person and play everyone's probes; then the reverse."""
     passes = []
     for half in list(gallery)[::2], list(gallery)[1::2]:
-        people = {name: [take for clip in gallery[name] for take in _takes(bench, clip)] for name in half}
+        people = {
+            name: [take for clip in gallery[name] for take in _takes(bench, clip)] for name in half
+        }
         with door_with(bench, people) as pipeline:
             for name, clips in probes.items():
                 for clip, spans in clips.items():
                     messages = play(pipeline, open_source(clip).frames())
                     for start, end in spans:
                         ids = {m.id for m in messages if m.start_s < end and m.end_s > start}
-                        passes.append(Pass(name, name in half, [m for m in messages if m.id in ids]))
+                        passes.append(
+                            Pass(name, name in half, [m for m in messages if m.id in ids])
+                        )
     return passes
 
 
@@ -39,15 +45,22 @@ def _takes(bench: Bench, clip: str) -> list[Take]:
     return takes_of(bench, open_source(clip).frames())
 
 
-def _kth(bench: Bench, enrols: Callable[[str], bool], probes: Callable[[str], bool]) -> Iterator[Figure]:
+def _kth(
+    bench: Bench, enrols: Callable[[str], bool], probes: Callable[[str], bool]
+) -> Iterator[Figure]:
     folder = bench.data / "kth"
     spans: dict[str, Spans] = defaultdict(lambda: defaultdict(list))
     with datasets.existing(folder / "passes.csv").open() as file:
         for row in csv.DictReader(file):
             span = int(row["first_frame"]) / datasets.FPS, int(row["last_frame"]) / datasets.FPS
             spans[row["person"]][str(folder / row["clip"])].append(span)
-    gallery = {name: [clip for clip in clips if enrols(clip[-8:-4])] for name, clips in sorted(spans.items())}
-    played = {name: {c: s for c, s in clips.items() if probes(c[-8:-4])} for name, clips in spans.items()}
+    gallery = {
+        name: [clip for clip in clips if enrols(clip[-8:-4])]
+        for name, clips in sorted(spans.items())
+    }
+    played = {
+        name: {c: s for c, s in clips.items() if probes(c[-8:-4])} for name, clips in spans.items()
+    }
     return pass_figures(_half_enrolled(bench, gallery, played))
 
 
@@ -56,13 +69,17 @@ def kth(bench: Bench) -> Iterator[Figure]:
 
 
 def kth_elsewhere(bench: Bench) -> Iterator[Figure]:
-    return _kth(bench, lambda take: take.startswith("d1"), lambda take: take.startswith(("d3", "d4")))
+    return _kth(
+        bench, lambda take: take.startswith("d1"), lambda take: take.startswith(("d3", "d4"))
+    )
 
 
 def _own_halves(bench: Bench) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     if not bench.clips:
         raise InputError("this protocol needs --clips")
-    people = {name: list(map(str, clips)) for name, clips in datasets.labelled_clips(bench.clips).items()}
+    people = {
+        name: list(map(str, clips)) for name, clips in datasets.labelled_clips(bench.clips).items()
+    }
     return (
         {name: clips[: len(clips) // 2] for name, clips in people.items()},
         {name: clips[len(clips) // 2 :] for name, clips in people.items()},
@@ -72,7 +89,9 @@ def _own_halves(bench: Bench) -> tuple[dict[str, list[str]], dict[str, list[str]
 def own_clips(bench: Bench) -> Iterator[Figure]:
     """The first half of each person's clips enrol them; each of the rest counts as one pass."""
     gallery, rest = _own_halves(bench)
-    probes = {name: {clip: [(-math.inf, math.inf)] for clip in clips} for name, clips in rest.items()}
+    probes = {
+        name: {clip: [(-math.inf, math.inf)] for clip in clips} for name, clips in rest.items()
+    }
     return pass_figures(_half_enrolled(bench, gallery, probes))
 
 

@@ -48,5 +48,9 @@ def pets(bench: Bench) -> Iterator[Figure]:
         b = np.array([box for _, box in people]).reshape(1, -1, 4)
         shared = (np.minimum(a, b)[..., 2:] - np.maximum(a, b)[..., :2]).clip(0).prod(-1)
         iou = shared / (sum((box[..., 2:] - box[..., :2]).prod(-1) for box in (a, b)) - shared)
-        score.update(rows[:, 1], [track.number for track, _ in people], np.where(iou >= 0.5, 1 - iou, np.nan))
-    yield Figure("IDF1", float(motmetrics.metrics.create().compute(score, metrics=["idf1"])["idf1"].iloc[0]))
+        score.update(
+            rows[:, 1], [track.number for track, _ in people], np.where(iou >= 0.5, 1 - iou, np.nan)
+        )
+    yield Figure(
+        "IDF1", float(motmetrics.metrics.create().compute(score, metrics=["idf1"])["idf1"].iloc[0])
+    )

@@ -74,7 +74,10 @@ def dress(body: Body, outfit: Outfit, at: dict[str, Floats]) -> list[Solid]:
     solids = [
         limb(Material.SKIN, "neck", "head", 0.033, 0.03),
         (Material.SKIN, ball(at["head"], 0.046 * head, 0.066 * head, 0.056 * head)),
-        (Material.HAIR, np.vstack([ball(hair, 0.05 * head, 0.055 * head, 0.058 * head), ball(hair_end, 0.042)])),
+        (
+            Material.HAIR,
+            np.vstack([ball(hair, 0.05 * head, 0.055 * head, 0.058 * head), ball(hair_end, 0.042)]),
+        ),
     ]
     girth = body.build * outfit.looseness**0.5 * (1.1 if outfit.coat else 1)
     spine = at["neck"] - at["pelvis"]
@@ -94,7 +97,12 @@ def dress(body: Body, outfit: Outfit, at: dict[str, Floats]) -> list[Solid]:
         solids += [
             limb(Material.TROUSERS, f"hip_{s}", f"knee_{s}", 0.052 * legs, 0.036 * legs),
             limb(Material.TROUSERS, f"knee_{s}", f"ankle_{s}", 0.036 * legs, 0.026 * legs),
-            (Material.SHOE, np.vstack([ball(at[f"{j}_{s}"], 0.024, 0.02, 0.022) for j in ("ankle", "heel", "toe")])),
+            (
+                Material.SHOE,
+                np.vstack(
+                    [ball(at[f"{j}_{s}"], 0.024, 0.02, 0.022) for j in ("ankle", "heel", "toe")]
+                ),
+            ),
             limb(Material.SLEEVE, f"shoulder_{s}", f"elbow_{s}", 0.033 * arms, 0.027 * arms),
             limb(Material.SLEEVE, f"elbow_{s}", f"wrist_{s}", 0.027 * arms, 0.019 * arms),
             limb(Material.SKIN, f"wrist_{s}", f"hand_{s}", 0.018, 0.018),

@@ -38,11 +38,20 @@ def dog(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
 
 
 def car(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
-    def block(material: Material, xs: tuple[float, float], ys: tuple[float, float], zs: tuple[float, float]) -> Solid:
+    def block(
+        material: Material,
+        xs: tuple[float, float],
+        ys: tuple[float, float],
+        zs: tuple[float, float],
+    ) -> Solid:
         return material, np.array(list(product(xs, ys, zs)))
 
     cabin = block(Material.HAIR, (-0.7, 0.7), (0.9, 1.45), (-1.4, 0.6))
-    return [block(Material.TOP, (-0.88, 0.88), (0.25, 0.9), (-2.1, 2.1)), cabin, *_wheels(0.32, 0.85, -1.3, 1.3)]
+    return [
+        block(Material.TOP, (-0.88, 0.88), (0.25, 0.9), (-2.1, 2.1)),
+        cabin,
+        *_wheels(0.32, 0.85, -1.3, 1.3),
+    ]
 
 
 def with_pram(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
@@ -57,13 +66,26 @@ def with_pram(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
 
 def in_wheelchair(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
     standing = joints(body, 0.3)
-    pose: dict[str, Floats] = {name: at - standing["pelvis"] + [0, 0.56, 0] for name, at in standing.items()}
+    pose: dict[str, Floats] = {
+        name: at - standing["pelvis"] + [0, 0.56, 0] for name, at in standing.items()
+    }
     push = 0.16 * math.sin(2 * math.pi * cycles)
     for side, sign in ("l", 1), ("r", -1):
-        seated = {"knee": (0.1, 0.58, 0.42), "ankle": (0.1, 0.17, 0.5), "heel": (0.1, 0.12, 0.47), "toe": (0.1, 0.12, 0.66)}
-        seated |= {"elbow": (0.3, 0.8, push - 0.12), "wrist": (0.33, 0.64, push), "hand": (0.33, 0.58, push)}
+        seated = {
+            "knee": (0.1, 0.58, 0.42),
+            "ankle": (0.1, 0.17, 0.5),
+            "heel": (0.1, 0.12, 0.47),
+            "toe": (0.1, 0.12, 0.66),
+        }
+        seated |= {
+            "elbow": (0.3, 0.8, push - 0.12),
+            "wrist": (0.33, 0.64, push),
+            "hand": (0.33, 0.58, push),
+        }
         pose |= {f"{name}_{side}": np.multiply(at, [sign, 1, 1]) for name, at in seated.items()}
-    seat = _lump(Material.BAG, (0.24, 0.06, 0.06), (0, 0.9, -0.16), (0, 0.45, -0.14), (0, 0.45, 0.3))
+    seat = _lump(
+        Material.BAG, (0.24, 0.06, 0.06), (0, 0.9, -0.16), (0, 0.45, -0.14), (0, 0.45, 0.3)
+    )
     return [*dress(body, outfit, pose), seat, *_wheels(0.3, 0.31, -0.05), *_wheels(0.08, 0.22, 0.4)]
 
 
@@ -72,4 +94,6 @@ def hand_in_hand(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
     other = walker(Body.random(seed), Outfit.random(seed), cycles + seed % 10 / 10)
     both = (walker(body, outfit, cycles), 0.27), (other, -0.27)
     hands = _lump(Material.SKIN, 0.035, (0.08, 0.85, 0), (-0.08, 0.85, 0))
-    return [(m, points + np.array([x, 0, 0])) for solids, x in both for m, points in solids] + [hands]
+    return [(m, points + np.array([x, 0, 0])) for solids, x in both for m, points in solids] + [
+        hands
+    ]

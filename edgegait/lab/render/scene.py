@@ -17,7 +17,9 @@ from edgegait.lab.render.figure import Material, Walk
 from edgegait.lab.render.light import Light, daylight
 
 
-def clouds(rng: np.random.Generator, size: tuple[int, int], grain: float, stretch: float = 1) -> Floats:
+def clouds(
+    rng: np.random.Generator, size: tuple[int, int], grain: float, stretch: float = 1
+) -> Floats:
     """Smooth noise of about unit spread, with features `grain` pixels high."""
     shape = int(size[1] / grain) + 2, int(size[0] / (grain * stretch)) + 2
     noise = rng.standard_normal(shape, np.float32)
@@ -27,8 +29,12 @@ def clouds(rng: np.random.Generator, size: tuple[int, int], grain: float, stretc
 
 def _palette(seed: int) -> Floats:
     rng = np.random.default_rng([seed, 3])
-    palette = rng.uniform(15, 85, (len(Material) + 1, 1)) + rng.uniform(0, 45, (len(Material) + 1, 3))
-    palette[Material.TOP] = rng.permutation([rng.uniform(20, 60), rng.uniform(20, 140), rng.uniform(120, 230)])
+    palette = rng.uniform(15, 85, (len(Material) + 1, 1)) + rng.uniform(
+        0, 45, (len(Material) + 1, 3)
+    )
+    palette[Material.TOP] = rng.permutation(
+        [rng.uniform(20, 60), rng.uniform(20, 140), rng.uniform(120, 230)]
+    )
     palette[Material.SLEEVE] = palette[Material.TOP] * 0.85
     palette[Material.SKIN] = np.array([150, 175, 225]) * rng.uniform(0.35, 1)
     return palette
@@ -49,7 +55,10 @@ class Scene:
         foot_of_wall = max(int(self.camera.project(np.array([[0.0, 0, 14]]))[0][0, 1]), 0)
         picture[:foot_of_wall] = rng.uniform(120, 190, 3)
         for across in range(-12, 13):
-            for joint in ([[across, 0, 1], [across, 0, 14]], [[-12, 0, 2 + across / 2 + 6], [12, 0, 2 + across / 2 + 6]]):
+            for joint in (
+                [[across, 0, 1], [across, 0, 14]],
+                [[-12, 0, 2 + across / 2 + 6], [12, 0, 2 + across / 2 + 6]],
+            ):
                 ends = self.camera.project(np.array(joint, float))[0].astype(np.int32)
                 cv2.polylines(picture, [ends], False, (112, 116, 118))
         grain = 7 * clouds(rng, size, 30) + 4 * clouds(rng, size, 3, 2)
@@ -59,7 +68,9 @@ class Scene:
         picture, bodies = self.backdrop.copy(), np.zeros(self.camera.size[::-1], bool)
         present = [(solids, walk) for walk in walks if (solids := walk.solids(seconds))]
         if self.sun and present:
-            shadow = self.camera.paint_shadow([s for solids, _ in present for s in solids], self.sun)
+            shadow = self.camera.paint_shadow(
+                [s for solids, _ in present for s in solids], self.sun
+            )
             picture *= 1 - 0.3 * cv2.blur((shadow > 0).astype(np.float32), (3, 3))[..., None]
         for solids, walk in sorted(present, key=lambda figure: -figure[0][0][1][0, 2]):
             materials = self.camera.paint(solids)

@@ -33,17 +33,16 @@ def export(task: Task, float_path: Path, int8_path: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the newer exporter cannot write opset 17
         torch.onnx.export(
-            task.network,
+            task.finished().eval(),
             (torch.from_numpy(next(task.examples())),),
             float_path,
             input_names=[task.input_name],
-            dynamic_axes={task.input_name: {0: "count", 2: "width"}},
+            dynamic_axes={task.input_name: task.free_axes},
             opset_version=_OPSET,
             dynamo=False,
         )
     model = onnx.load(float_path)
     model.ir_version = _IR_VERSION
-    onnx.helper.set_model_props(model, task.metadata())
     onnx.save(model, float_path)
     quantization.quant_pre_process(float_path, int8_path, skip_symbolic_shape=True)
     quantization.quantize_static(
@@ -51,10 +50,16 @@ def export(task: Task, float_path: Path, int8_path: Path) -> None:
         int8_path,
         _Examples(task.input_name, task.examples()),
         quant_format=quantization.QuantFormat.QDQ,
-        op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool", "AveragePool"],
+        op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool", "AveragePool", "Gemm"],
         per_channel=True,
         # onnxruntime leaves a signed activation that feeds two layers in float on x86.
         activation_type=quantization.QuantType.QUInt8,
         reduce_range=True,  # full-range weights overflow on x86 without VNNI
         extra_options={"CalibMovingAverage": True},
     )
+
+
+def describe(path: Path, metadata: dict[str, str]) -> None:
+    model = onnx.load(path)
+    onnx.helper.set_model_props(model, metadata)
+    onnx.save(model, path)

@@ -11,6 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from edgegait.arrays import Image
+from edgegait.capture.sources import open_source
+from edgegait.config import Settings
+from edgegait.enrolment import passages_in
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.templates import phase_templates
 from edgegait.lab import datasets
@@ -19,6 +22,7 @@ from edgegait.lab.render.figure import Outfit
 from edgegait.lab.render.masks import walking_masks
 
 FIRST_RENDERED_SEED = 100_000  # tests, the demo and evaluation use bodies below this
+_FIRST_FILMED = 1000
 _RENDERED_WALKS = 14
 _RENDERED_FPS = 15
 CONDITIONS = ["nm", "nm", "bg", "cl", "cl"]  # drawn from evenly, so coats are common
@@ -33,13 +37,26 @@ class People:
         """`walks` is read only if `path` is not there yet."""
         if not path.exists():
             rows = [(p, CONDITIONS.index(c), t) for p, c, cycles in walks for t in cycles]
-            person, condition, templates = zip(*rows, strict=True)
-            np.savez(partial := path.with_name("partial.npz"), person=person, condition=condition, templates=templates)
+            person, condition, templates = zip(*rows, strict=True) if rows else ((), (), ())
+            np.savez(
+                partial := path.with_name("partial.npz"),
+                person=person,
+                condition=condition,
+                templates=templates,
+            )
             partial.replace(path)
         with np.load(path) as stored:
-            self._templates, person, condition = stored["templates"], stored["person"], stored["condition"]
+            self._templates, person, condition = (
+                stored["templates"],
+                stored["person"],
+                stored["condition"],
+            )
         self._rows = [
-            [rows for c in CONDITIONS if len(rows := np.flatnonzero((person == p) & (condition == CONDITIONS.index(c))))]
+            [
+                rows
+                for c in CONDITIONS
+                if len(rows := np.flatnonzero((person == p) & (condition == CONDITIONS.index(c))))
+            ]
             for p in np.unique(person)
         ]
 
@@ -53,12 +70,20 @@ class People:
         return templates
 
 
-def real_walks(data: Path) -> Iterator[Walk]:
+def casia_walks(data: Path) -> Iterator[Walk]:
     walks = datasets.casia_b(data, tqdm(datasets.TRAINING_PEOPLE, "CASIA-B"))
     for index, walk in enumerate(walks):
         cycles = cycles_of(walk.masks, datasets.FPS, None)
         slow_camera = cycles_of(walk.masks[::2], datasets.FPS / 2, None) if index % 3 == 0 else []
         yield walk.person, walk.condition, [phase_templates(c) for c in cycles + slow_camera[::2]]
+
+
+def filmed_walks(people: Iterable[list[Path]]) -> Iterator[Walk]:
+    """Each person's clips, through the same vision stage as at a door."""
+    for person, clips in enumerate(tqdm(list(people), "clips"), _FIRST_FILMED):
+        for clip in clips:
+            for passage in passages_in(str(clip), open_source(str(clip)).frames(), Settings()):
+                yield person, "nm", [phase_templates(cycle) for cycle in passage.walk().cycles()]
 
 
 def rendered_walks(population: int) -> Iterator[Walk]:

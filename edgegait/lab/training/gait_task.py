@@ -1,8 +1,8 @@
-"""The gait network and its loss."""
+"""The gait network's batches and loss."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,56 +11,37 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgegait.arrays import Image
-from edgegait.gait.silhouette import HEIGHT, WIDTH
-from edgegait.gait.templates import PHASES
-from edgegait.lab.training.gait_augment import augment, builds
-from edgegait.lab.training.gait_data import People, real_walks, rendered_walks
-from edgegait.lab.training.layers import Residual, conv
+from edgegait.errors import InputError
+from edgegait.lab.training.gait_augment import augment
+from edgegait.lab.training.gait_data import People, Walk, rendered_walks
+from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, Trunk
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
+from edgegait.matchers.network import INPUT
 
-STRIPS, PER_STRIP = HEIGHT // 4, 32
 _CYCLES_EACH = 4
-
-
-class GaitNet(nn.Module):
-    """(n, HEIGHT, WIDTH, PHASES) bytes to (n, STRIPS * PER_STRIP) numbers."""
-
-    def __init__(self, recipe: GaitRecipe) -> None:
-        super().__init__()
-        half, quarter, top = recipe.channels
-        stages = [[Residual(c) for _ in range(n)] for c, n in zip(recipe.channels, recipe.blocks, strict=True)]
-        self.stem = conv(PHASES, half, size=4, stride=2)
-        self.row_bias = nn.Parameter(torch.zeros(half, HEIGHT // 2, 1))  # a head is not a knee
-        self.body = nn.Sequential(*stages[0], conv(half, quarter, stride=2), *stages[1], conv(quarter, top), *stages[2])
-        self.project = nn.Parameter(torch.randn(STRIPS, top, PER_STRIP) / top**0.5)
-        self.centre = nn.BatchNorm1d(STRIPS * PER_STRIP, affine=False)
-
-    def strips(self, templates: Tensor) -> Tensor:
-        stem = self.stem((templates.float() - 128).permute(0, 3, 1, 2))
-        maps = self.body(stem + self.row_bias.to(stem.dtype))
-        pooled = functional.max_pool2d(maps, (1, WIDTH // 4)) + functional.avg_pool2d(maps, (1, WIDTH // 4))
-        strips: Tensor = pooled[..., 0].permute(2, 0, 1) @ self.project
-        return strips.transpose(0, 1).float()
-
-    def forward(self, templates: Tensor) -> Tensor:
-        vectors: Tensor = self.centre(self.strips(templates).flatten(1))
-        return vectors
+_WHITENING_BATCHES = 150
+_WHITENING_FLOOR = 1.5
 
 
 class GaitTask(Task):
-    input_name = "templates"
+    input_name = INPUT
 
-    def __init__(self, recipe: GaitRecipe, rng: np.random.Generator, data: Path, cache: Path) -> None:
+    def __init__(
+        self, recipe: GaitRecipe, rng: np.random.Generator, real: Iterable[Walk], cache: Path
+    ) -> None:
         super().__init__()
         self._recipe, self._rng = recipe, rng
         population = recipe.rendered_population
-        self._real = People(cache / "real.npz", real_walks(data))
+        self._real = People(cache / "real.npz", real)
         self._rendered = People(cache / f"rendered-{population}.npz", rendered_walks(population))
-        classes = len(self._real) * recipe.reshapings + population
-        self._builds = builds(classes)
-        self._builds[: len(self._real)] = self._builds[-population:] = 0
-        self.network = GaitNet(recipe)
+        if len(self._real) < recipe.real_people:
+            (cache / "real.npz").unlink()
+            raise InputError(
+                f"the recipe needs {recipe.real_people} real people, but --data and --clips give {len(self._real)}"
+            )
+        classes = len(self._real) + population
+        self.network = nn.Sequential(Trunk(), Embedder())
         self.prototypes = nn.Parameter(torch.randn(STRIPS, PER_STRIP, classes) * 0.1)
 
     def batch(self) -> tuple[Tensor, Tensor]:
@@ -69,11 +50,10 @@ class GaitTask(Task):
         rendered = rng.choice(len(self._rendered), recipe.rendered_people, replace=False)
         cycles = [self._real.cycles(person, _CYCLES_EACH, rng) for person in real]
         cycles += [self._rendered.cycles(person, _CYCLES_EACH, rng) for person in rendered]
-        shapes = rng.integers(recipe.reshapings, size=len(real)) * (rng.random(len(real)) < 0.7)
-        people = [real + len(self._real) * shapes, len(self._builds) - 1 - rendered]
+        people = [real, len(self._real) + rendered]
         labels = torch.from_numpy(np.concatenate(people).repeat(_CYCLES_EACH))
         templates = torch.from_numpy(np.concatenate(cycles)).permute(0, 3, 1, 2).contiguous() / 255
-        templates = augment(templates, self._builds[labels], recipe)
+        templates = augment(templates, recipe)
         return (templates * 255).permute(0, 2, 3, 1).contiguous(), labels
 
     def loss(self) -> Tensor:
@@ -83,8 +63,26 @@ class GaitTask(Task):
         strips = functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)
         cosines = (strips @ functional.normalize(self.prototypes, dim=1)).permute(1, 2, 0)
         margin = 0.1 * functional.one_hot(labels, cosines.shape[1])[..., None]
-        named = functional.cross_entropy(16 * (cosines - margin), labels[:, None].expand(-1, STRIPS), label_smoothing=0.1)
+        named = functional.cross_entropy(
+            16 * (cosines - margin), labels[:, None].expand(-1, STRIPS), label_smoothing=0.1
+        )
         return named + 4 * _triplet_loss(strips)
+
+    @torch.no_grad()
+    def finished(self) -> nn.Module:
+        """Add a last layer that shrinks the ways in which one person's own vectors differ."""
+        vectors = torch.cat([self.network(self.batch()[0]) for _ in range(_WHITENING_BATCHES)])
+        groups = functional.normalize(vectors).view(-1, _CYCLES_EACH, vectors.shape[1])
+        variances, axes = torch.linalg.eigh(
+            (groups - groups.mean(1, keepdim=True)).flatten(0, 1).T.cov()
+        )
+        whiten = nn.Linear(len(axes), len(axes))
+        whiten.bias.zero_()
+        # Turning back to the first axes keeps all outputs in one range, which suits int8.
+        whiten.weight.copy_(
+            axes * (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt() @ axes.T
+        )
+        return nn.Sequential(self.network, whiten)
 
     def examples(self) -> Iterator[Image]:
         for _ in range(8):
@@ -96,7 +94,9 @@ def _triplet_loss(strips: Tensor, margin: float = 0.2) -> Tensor:
     distances = (2 - 2 * strips @ strips.transpose(1, 2)).clamp(min=1e-6).sqrt()
     person = torch.arange(strips.shape[1]) // _CYCLES_EACH
     same = person[:, None] == person
-    near = distances[:, same & ~torch.eye(len(person), dtype=torch.bool)].view(len(strips), len(person), -1, 1)
+    near = distances[:, same & ~torch.eye(len(person), dtype=torch.bool)].view(
+        len(strips), len(person), -1, 1
+    )
     far = distances[:, ~same].view(len(strips), len(person), 1, -1)
     violations = (near - far + margin).relu().flatten(1)
     return (violations.sum(1) / (violations > 0).sum(1).clamp(min=1)).mean()

@@ -20,4 +20,4 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         total: Tensor = x + self.branch(x)
-        return total.relu()
+        return total.relu_()

@@ -6,15 +6,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-import msgspec
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from edgegait.arrays import Image
-from edgegait.errors import InputError
 from edgegait.lab.training.recipe import Recipe
 
 _CHECKPOINT_EVERY_S = 60
@@ -27,6 +25,7 @@ class Task(nn.Module, ABC):
 
     network: nn.Module
     input_name: str
+    free_axes: ClassVar[dict[int, str]] = {0: "count"}
 
     @abstractmethod
     def loss(self) -> Tensor:
@@ -36,9 +35,9 @@ class Task(nn.Module, ABC):
     def examples(self) -> Iterator[Image]:
         """Batches that show the quantiser the range of each activation."""
 
-    def metadata(self) -> dict[str, str]:
-        """What the exported file says of itself."""
-        return {}
+    def finished(self) -> nn.Module:
+        """The network to export."""
+        return self.network
 
 
 def train(task: Task, recipe: Recipe, checkpoint: Path) -> None:
@@ -49,7 +48,7 @@ def train(task: Task, recipe: Recipe, checkpoint: Path) -> None:
     momenta = [torch.zeros_like(kernel) for kernel in kernels]
     done = 0
     if checkpoint.exists():
-        state = restore(task, recipe, checkpoint)
+        state = restore(task, checkpoint)
         adam.load_state_dict(state["adam"])
         done, momenta = state["step"], state["momenta"]
     task.train()
@@ -67,17 +66,23 @@ def train(task: Task, recipe: Recipe, checkpoint: Path) -> None:
         mean_loss += (loss.item() - mean_loss) / min(step - done + 1, 200)
         bar.set_postfix(loss=f"{mean_loss:.4f}", refresh=False)
         if step + 1 == recipe.steps or time.monotonic() - saved > _CHECKPOINT_EVERY_S:
-            state = {"recipe": msgspec.json.encode(recipe).decode(), "step": step + 1}
-            state |= {"task": task.state_dict(), "adam": adam.state_dict(), "momenta": momenta}
+            state = {
+                "step": step + 1,
+                "task": task.state_dict(),
+                "adam": adam.state_dict(),
+                "momenta": momenta,
+            }
             torch.save(state, partial := checkpoint.with_suffix(".partial"))
             partial.replace(checkpoint)
             saved = time.monotonic()
 
 
-def restore(task: Task, recipe: Recipe, checkpoint: Path) -> dict[str, Any]:
+def steps_done(checkpoint: Path) -> int:
+    return torch.load(checkpoint, weights_only=True)["step"] if checkpoint.exists() else 0
+
+
+def restore(task: Task, checkpoint: Path) -> dict[str, Any]:
     state: dict[str, Any] = torch.load(checkpoint, weights_only=True)
-    if msgspec.json.decode(state["recipe"], type=type(recipe)) != recipe:
-        raise InputError(f"{checkpoint} was made with another recipe; use a new folder")
     task.load_state_dict(state["task"])
     return state
 

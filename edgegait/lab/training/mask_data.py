@@ -44,7 +44,9 @@ def _figure(seed: int) -> _Figure:
     shadow = camera.paint_shadow(solids, (reach * math.cos(sun), reach * math.sin(sun)))
     materials = camera.paint(solids)
     left, top, width, height = cv2.boundingRect(materials)
-    return _Figure(materials, (shadow > 0) * np.uint8(255), (left + width / 2, top + height / 2), height)
+    return _Figure(
+        materials, (shadow > 0) * np.uint8(255), (left + width / 2, top + height / 2), height
+    )
 
 
 class MaskData:
@@ -66,7 +68,9 @@ class MaskData:
         if self._chance(0.15):  # someone stood in view when the background was learnt
             ghost = figure if self._chance(0.4) else self._any_figure()
             behind = scene.copy()
-            self._draw(behind, scene, ghost, look, spread=12, opacity=min(self._rng.uniform(0.2, 2), 1))
+            self._draw(
+                behind, scene, ghost, look, spread=12, opacity=min(self._rng.uniform(0.2, 2), 1)
+            )
         if self._chance(0.15):  # or only their shadow was, or a patch of other light
             behind = behind.copy()
             self._draw(behind, scene, self._any_figure(), look, spread=20, opacity=0)
@@ -115,11 +119,20 @@ class MaskData:
                 cv2.rectangle(scene, a, b, colour, -1)
             else:
                 cv2.line(scene, a, b, colour, int(rng.integers(1, 5)))
-        shade = self._texture(5) * rng.uniform(0, 0.12) + self._texture(0, 4) * rng.uniform(0, 0.45) ** 2
+        shade = (
+            self._texture(5) * rng.uniform(0, 0.12)
+            + self._texture(0, 4) * rng.uniform(0, 0.45) ** 2
+        )
         return scene * _triple(1 + shade)
 
     def _draw(
-        self, picture: Floats, scene: Floats, figure: _Figure, look: int, spread: float, opacity: float = 1
+        self,
+        picture: Floats,
+        scene: Floats,
+        figure: _Figure,
+        look: int,
+        spread: float,
+        opacity: float = 1,
     ) -> Floats:
         """Add a figure and its shadows to `picture`; return the figure's coverage."""
         placing = self._placing(figure, spread)
@@ -127,18 +140,28 @@ class MaskData:
         if self._chance(0.2):
             self._add_load(materials)
         if self._chance(0.5):  # real outlines are lumpier than solids
-            wobble = [cv2.resize(self._texture(3, 5), _FINE) * self._rng.uniform(0.3, 1.2) for _ in "xy"]
+            wobble = [
+                cv2.resize(self._texture(3, 5), _FINE) * self._rng.uniform(0.3, 1.2) for _ in "xy"
+            ]
             rows, columns = np.indices(_FINE[::-1], np.float32)
-            materials = cv2.remap(materials, columns + wobble[0], rows + wobble[1], cv2.INTER_NEAREST)
+            materials = cv2.remap(
+                materials, columns + wobble[0], rows + wobble[1], cv2.INTER_NEAREST
+            )
         cover = _halve((materials > 0).astype(np.float32))
         ground = _halve(cv2.warpAffine(figure.shadow, placing, _FINE)) / np.float32(255)
         picture *= _triple(self._shadows(cover, ground))
         palette = _clothes(np.random.default_rng(look), scene)
         colours = _halve(palette.take(materials, axis=0))
-        folds = self._texture(1, 4) * self._rng.uniform(0, 0.16) + self._texture(4, 6) * self._rng.uniform(0, 0.15)
+        folds = self._texture(1, 4) * self._rng.uniform(0, 0.16) + self._texture(
+            4, 6
+        ) * self._rng.uniform(0, 0.15)
         colours *= _triple(1 + folds)
         if self._chance(0.25):  # prints and stripes
-            printed = (self._texture(2, 5) > self._rng.uniform(0, 1.5)) * cover * np.isin(materials[::2, ::2], (Material.TOP, Material.BAG))
+            printed = (
+                (self._texture(2, 5) > self._rng.uniform(0, 1.5))
+                * cover
+                * np.isin(materials[::2, ::2], (Material.TOP, Material.BAG))
+            )
             colours += _triple(printed) * self._rng.normal(0, 50, 3).astype(np.float32)
         picture += opacity * (colours - picture * _triple(cover))
         return cover
@@ -153,7 +176,9 @@ class MaskData:
             zoom = rng.uniform(0.4, 0.9)
             drop = rng.uniform(-1, 1) * (1 - zoom) * BODY_HEIGHT / 2
         scale = 2 * zoom * BODY_HEIGHT / figure.height
-        linear = scale * np.array([[rng.uniform(0.85, 1.2), rng.normal(0, 0.06)], [rng.normal(0, 0.04), 1]])
+        linear = scale * np.array(
+            [[rng.uniform(0.85, 1.2), rng.normal(0, 0.06)], [rng.normal(0, 0.04), 1]]
+        )
         target = np.array(SIZE) + 2 * np.array([rng.normal(0, spread), drop])
         return np.column_stack([linear, target - linear @ figure.centre])
 
@@ -162,21 +187,43 @@ class MaskData:
         if len(rows):
             at = self._rng.integers(len(rows) * 3 // 4 + 1)
             axes = self._rng.integers(4, 17, 2).tolist()
-            cv2.ellipse(materials, (int(columns[at]), int(rows[at])), axes, self._rng.uniform(0, 180), 0, 360, int(Material.BAG), -1)
+            cv2.ellipse(
+                materials,
+                (int(columns[at]), int(rows[at])),
+                axes,
+                self._rng.uniform(0, 180),
+                0,
+                360,
+                int(Material.BAG),
+                -1,
+            )
 
     def _shadows(self, cover: Floats, ground: Floats) -> Floats:
         rng = self._rng
         light = np.ones_like(cover)
         if self._chance(0.55):
-            light *= 1 - rng.uniform(0.1, 0.85) * cv2.GaussianBlur(ground, (0, 0), 0.3 + 3 * rng.random() ** 3)
+            light *= 1 - rng.uniform(0.1, 0.85) * cv2.GaussianBlur(
+                ground, (0, 0), 0.3 + 3 * rng.random() ** 3
+            )
         for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):  # on a wall
-            move = np.array([[rng.uniform(0.9, 1.3), 0, rng.normal(-2, 10)], [0, rng.uniform(0.8, 1.1), rng.normal(3, 5)]])
-            wall = cv2.GaussianBlur(cv2.warpAffine(cover, move, SIZE), (0, 0), 0.9 + 5 * rng.random() ** 1.5)
+            move = np.array(
+                [
+                    [rng.uniform(0.9, 1.3), 0, rng.normal(-2, 10)],
+                    [0, rng.uniform(0.8, 1.1), rng.normal(3, 5)],
+                ]
+            )
+            wall = cv2.GaussianBlur(
+                cv2.warpAffine(cover, move, SIZE), (0, 0), 0.9 + 5 * rng.random() ** 1.5
+            )
             light *= 1 - rng.uniform(0.08, 0.6) * wall
         if self._chance(0.12):  # mirrored in the floor
             _, top, _, height = cv2.boundingRect((cover > 0.5).astype(np.uint8))
-            mirrored = cv2.warpAffine(cover, np.array([[1.0, 0, 0], [0, -1, 2 * (top + height) - 2]]), SIZE)
-            light *= 1 - rng.uniform(-0.1, 0.4) * cv2.GaussianBlur(mirrored, (0, 0), rng.uniform(0.6, 2))
+            mirrored = cv2.warpAffine(
+                cover, np.array([[1.0, 0, 0], [0, -1, 2 * (top + height) - 2]]), SIZE
+            )
+            light *= 1 - rng.uniform(-0.1, 0.4) * cv2.GaussianBlur(
+                mirrored, (0, 0), rng.uniform(0.6, 2)
+            )
         return light
 
     def _photograph(self, seen: Floats, behind: Floats) -> tuple[Image, Image]:
@@ -188,14 +235,24 @@ class MaskData:
             behind = cv2.warpAffine(behind, shake, SIZE, borderMode=cv2.BORDER_REPLICATE)
         exposure = rng.uniform(0.15, 0.7) if self._chance(0.12) else 1
         blur, halo = 0.3 + 0.8 * rng.random() ** 2, rng.uniform(0, 0.9) * self._chance(0.4)
-        noise, grey, quality = 0.4 + 7 * rng.random() ** 3, self._chance(0.5), int(rng.integers(55, 130))
+        noise, grey, quality = (
+            0.4 + 7 * rng.random() ** 3,
+            self._chance(0.5),
+            int(rng.integers(55, 130)),
+        )
         coarseness = rng.uniform(1, 2.4) if self._chance(0.25) else 1  # a far body is enlarged
         sensor = round(SIZE[0] / coarseness), round(SIZE[1] / coarseness)
         photos = []
         for picture, grain in (seen, noise), (behind, noise * rng.uniform(0.2, 1)):
             picture = cv2.GaussianBlur(cv2.resize(picture, sensor), (5, 5), blur)
-            picture = cv2.addWeighted(picture, exposure * (1 + halo), cv2.blur(picture, (3, 3)), -exposure * halo, 0)
-            photo = (picture + _triple(grain * self._texture(0, 1)[: sensor[1], : sensor[0]])).clip(0, 255).astype(np.uint8)
+            picture = cv2.addWeighted(
+                picture, exposure * (1 + halo), cv2.blur(picture, (3, 3)), -exposure * halo, 0
+            )
+            photo = (
+                (picture + _triple(grain * self._texture(0, 1)[: sensor[1], : sensor[0]]))
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
             if grey:
                 photo = cv2.cvtColor(cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
             if quality < 100:
@@ -209,10 +266,16 @@ def _clothes(rng: np.random.Generator, scene: Floats) -> Floats:
     """A colour for each material: often dark, and often close to the scene's own."""
     count = len(Material) + 1
     wall = scene[rng.integers(SIZE[1]), SIZE[0] // 2]
-    palette = 8 + 235 * rng.random((count, 1)) ** 1.7 + rng.normal(0, 1, (count, 3)) * rng.uniform(0, 6, (count, 1)) ** 2
+    palette = (
+        8
+        + 235 * rng.random((count, 1)) ** 1.7
+        + rng.normal(0, 1, (count, 3)) * rng.uniform(0, 6, (count, 1)) ** 2
+    )
     palette[Material.SKIN] = np.array([150, 175, 225]) * rng.uniform(0.25, 1.1)
     alike = rng.random(count) < 0.25
-    palette[alike] = (wall * rng.normal(0.93, 0.14, (count, 1)) + rng.normal(0, 3, (count, 3)))[alike]
+    palette[alike] = (wall * rng.normal(0.93, 0.14, (count, 1)) + rng.normal(0, 3, (count, 3)))[
+        alike
+    ]
     if rng.random() < 0.8:
         palette[Material.SLEEVE] = palette[Material.TOP] * rng.normal(1, 0.08)
     palette[0] = 0

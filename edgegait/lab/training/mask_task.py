@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -44,6 +45,7 @@ class MaskNet(nn.Module):
 
 class MaskTask(Task):
     input_name = refiner.INPUT
+    free_axes: ClassVar = {0: "count", 2: "width"}
 
     def __init__(self, recipe: MaskRecipe, rng: np.random.Generator) -> None:
         super().__init__()
@@ -53,7 +55,9 @@ class MaskTask(Task):
 
     def loss(self) -> Tensor:
         self._recent.extend(self._data.sample() for _ in range(self._recipe.fresh))
-        picks = [self._recent[i] for i in self._rng.integers(len(self._recent), size=self._recipe.batch)]
+        picks = [
+            self._recent[i] for i in self._rng.integers(len(self._recent), size=self._recipe.batch)
+        ]
         crops, coverage = (torch.from_numpy(np.stack(part)) for part in zip(*picks, strict=True))
         if self._rng.random() < 0.5:
             crops, coverage = crops.flip(2), coverage.flip(2)

@@ -24,12 +24,9 @@ class MaskRecipe(Recipe, tag="mask", kw_only=True, frozen=True):
 
 
 class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
-    channels: tuple[Count, Count, Count] = (32, 64, 128)
-    blocks: tuple[int, int, int] = (1, 1, 1)
     real_people: Annotated[int, Meta(ge=0)] = 14  # in each batch, with four cycles each
     rendered_people: Annotated[int, Meta(ge=0)] = 2
     rendered_population: Count = 300
-    reshapings: Count = 1  # each real person also appears in so many other builds, as someone else
     coat: Share = 0.3
     patch: Share = 0.3
     tilt: Share = 0.5

@@ -1,0 +1,51 @@
+"""The gait network."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgegait.gait.silhouette import HEIGHT, WIDTH
+from edgegait.gait.templates import PHASES
+from edgegait.lab.training.layers import Residual, conv
+
+STRIPS, PER_STRIP, CHANNELS = HEIGHT // 4, 32, 128
+_STEP = PHASES // 2
+
+
+class Trunk(nn.Module):
+    """(n, HEIGHT, WIDTH, PHASES) bytes to (n, CHANNELS, STRIPS) features of horizontal strips.
+
+    The first layers see each of the two steps alone, so it does not matter which foot leads.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = conv(_STEP, 32, size=4, stride=2)
+        self.row_bias = nn.Parameter(torch.zeros(32, HEIGHT // 2, 1))  # a head is not a knee
+        self.each_step = nn.Sequential(Residual(32), conv(32, 64, stride=2))
+        self.both_steps = nn.Sequential(Residual(64), conv(64, CHANNELS), Residual(CHANNELS))
+
+    def forward(self, templates: Tensor) -> Tensor:
+        centred = templates.float() - 128
+        stem = self.stem(
+            torch.cat([centred[..., :_STEP], centred[..., _STEP:]]).permute(0, 3, 1, 2)
+        )
+        first, second = self.each_step(stem + self.row_bias.to(stem.dtype)).chunk(2)
+        maps, across = self.both_steps(torch.maximum(first, second)), (1, WIDTH // 4)
+        return (functional.max_pool2d(maps, across) + functional.avg_pool2d(maps, across))[..., 0]
+
+
+class Embedder(nn.Module):
+    """The trunk's features to (n, STRIPS * PER_STRIP) numbers."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.project = nn.Parameter(torch.randn(STRIPS, CHANNELS, PER_STRIP) / CHANNELS**0.5)
+        self.centre = nn.BatchNorm1d(STRIPS * PER_STRIP, affine=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        strips = (features.permute(2, 0, 1) @ self.project).transpose(0, 1)
+        vectors: Tensor = self.centre(strips.float().flatten(1))
+        return vectors
