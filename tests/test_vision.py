@@ -100,7 +100,7 @@ def test_no_detection_is_shared_and_every_track_ends_once(frames):
     tracker, ended = Tracker(Box(0, 0, 320, 240)), []
     for number, frame in enumerate(frames):
         ended += tracker.update(
-            [Detection(box, None, (0,) * 6, True, 99) for box in frame], 200 * number
+            [Detection(box, None, (0,) * 6, True, True, 99) for box in frame], 200 * number
         )
         seen = [id(track.seen) for track in tracker.tracks if track.seen]
         assert len(seen) == len(set(seen)) <= len(frame)

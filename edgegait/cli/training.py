@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from typing import Any
 
-from edgegait.lab.training.recipe import GaitRecipe, MaskRecipe
+from edgegait.lab.training.recipe import AnyRecipe
 from edgegait.lab.training.run import Run
 from edgegait.tomlfile import read_toml
-
-_RECIPE: Any = GaitRecipe | MaskRecipe
 
 
 def train(options: Namespace) -> None:
     data, clips = (path and str(path.absolute()) for path in (options.data, options.clips))
-    Run(read_toml(options.recipe, _RECIPE), data, clips).train(options.folder)
+    recipe: AnyRecipe = read_toml(options.recipe, AnyRecipe)  # type: ignore[arg-type]
+    Run(recipe, data, clips).train(options.folder)
     print(f"Trained. Next: edgegait export {options.folder} OUT.onnx")
 
 

@@ -10,6 +10,7 @@ from edgegait.arrays import Image
 from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box, blobs, merged
 from edgegait.vision.refiner import Refiner
+from edgegait.vision.shapes import Kind, Shapes
 
 MOST_BODIES = 12
 _SMALLEST_PX = 20
@@ -22,13 +23,14 @@ class Detection:
     mask: Image  # 0/255, the size of the box
     colours: tuple[int, ...]  # mean B, G and R of the upper and the lower half
     upright: bool  # shaped like a person
+    alone: bool  # no pram, wheelchair or other person is part of the mask
     light: int  # grey level of the body or of what is behind it, whichever is brighter
 
 
 class Segmenter:
-    def __init__(self, refiner: Refiner, frame: Image, ms: int) -> None:
+    def __init__(self, refiner: Refiner, shapes: Shapes, frame: Image, ms: int) -> None:
         self.background = Background(frame, ms)
-        self._refiner = refiner
+        self._refiner, self._shapes = refiner, shapes
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
 
@@ -63,7 +65,9 @@ class Segmenter:
         )
         colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
         light = max(sum(colours) // 6, self.background.brightness(box))
-        return Detection(box, mask, colours, self._is_upright(box, mask), light)
+        kind = self._shapes.kind(mask)
+        upright = kind is not Kind.THING and self._is_upright(box, mask)
+        return Detection(box, mask, colours, upright, kind is Kind.WALKER, light)
 
     def _is_upright(self, box: Box, mask: Image) -> bool:
         """Narrow at the head and chest, as no pet or car is once it is in full view."""

@@ -12,6 +12,7 @@ _PATIENCE_AT_EDGE_MS = 300
 _LONGEST_HIDDEN_MS = 6000
 _VELOCITY_WINDOW_MS = 600
 _LEAST_UPRIGHT_MS = 400
+_JITTER_PX = 40  # added to a size, since small shapes jitter more for theirs
 _PROBATION_MS = 2500  # to start moving, before it is taken for a ghost or a parcel
 _LONGEST_STILL_MS = 120_000
 
@@ -64,6 +65,8 @@ class Track:
             del self.path[0]
         if _has_gone_elsewhere(self._anchor, self.box):
             self._anchor, self._moved_ms, self.has_moved = self.box, ms, True
+        elif 5 * _distance(self.path[0][1], self.box) > self.box.height + _JITTER_PX:
+            self._moved_ms = ms
 
     def hide_in(self, group: Box, ms: int) -> None:
         """Keep going as before, but inside the group's outline."""
@@ -73,10 +76,14 @@ class Track:
         self.box, self.hidden, self.last_ms, self._box_ms = box.moved(across, down), True, ms, ms
 
 
+def _distance(old: tuple[int, ...], new: tuple[int, ...]) -> int:
+    return sum(abs(a - b) for a, b in zip(old, new, strict=True))
+
+
 def _has_gone_elsewhere(old: Box, new: Box) -> bool:
     """Opposite sides have both moved, unlike those of a shadow or a bush."""
     left, top, right, bottom = (abs(a - b) for a, b in zip(old, new, strict=True))
-    size = max(old.height, new.height) + 40  # small shapes jitter more for their size
+    size = max(old.height, new.height) + _JITTER_PX
     return 6 * min(left, right) > size or (
         30 * min(top, bottom) > size and 9 * max(top, bottom) > size
     )
@@ -132,10 +139,8 @@ class Tracker:
         for track, box in predicted.items():
             for index, detection in enumerate(detections):
                 if box.grown(box.height // 3, 0).overlap(detection.box):
-                    apart = sum(abs(a - b) for a, b in zip(box, detection.box, strict=True))
-                    unlike = sum(
-                        abs(a - b) for a, b in zip(track.colours, detection.colours, strict=True)
-                    )
+                    apart = _distance(box, detection.box)
+                    unlike = _distance(track.colours, detection.colours)
                     cost = 100 * apart // max(box.height, detection.box.height) + unlike // 3
                     pairs.append((cost + 40 * (not track.is_person), index, track.number, track))
         owners: dict[int, Track] = {}

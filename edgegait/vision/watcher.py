@@ -6,16 +6,17 @@ from edgegait.arrays import Image
 from edgegait.vision.boxes import Box
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.segmenter import Detection, Segmenter
+from edgegait.vision.shapes import Shapes
 from edgegait.vision.tracker import Track, Tracker
 
 
 class Watcher:
     """Watches one unbroken stream of working frames, all of one size."""
 
-    def __init__(self, refiner: Refiner, frame: Image, ms: int) -> None:
+    def __init__(self, refiner: Refiner, shapes: Shapes, frame: Image, ms: int) -> None:
         self.view = Box(0, 0, frame.shape[1], len(frame))
         self.bodies: list[Detection] = []
-        self._segmenter = Segmenter(refiner, frame, ms)
+        self._segmenter = Segmenter(refiner, shapes, frame, ms)
         self._tracker = Tracker(self.view)
 
     @property

@@ -32,6 +32,4 @@ def obstacle(body: Detection, view: Box) -> Reason | None:
         return "too small"
     if body.light < _DARKEST:
         return "too dark"
-    if 10 * box.width > 9 * box.height:  # wider than any stride
-        return "overlapping"
     return None

@@ -12,6 +12,7 @@ from edgegait.gait.cycles import Cycle
 from edgegait.vision.frames import check_frame, working_frame
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.segmenter import Detection
+from edgegait.vision.shapes import Shapes
 from edgegait.vision.tracker import Track
 from edgegait.vision.watcher import Watcher
 from edgegait.visits.passage import Passage
@@ -30,7 +31,7 @@ class Progress:
 class Observer:
     def __init__(self, settings: Settings) -> None:
         self.passages: dict[Track, Passage] = {}
-        self._settings, self._refiner = settings, Refiner()
+        self._settings, self._networks = settings, (Refiner(), Shapes())
         self._watcher: Watcher | None = None
         self._size: tuple[int, ...] = ()
         self._last_ms = self._looked_ms = 0
@@ -54,7 +55,7 @@ class Observer:
             return news
         self._looked_ms = ms
         frame = working_frame(frame, self._settings.working_height)
-        watcher = self._watcher = self._watcher or Watcher(self._refiner, frame, ms)
+        watcher = self._watcher = self._watcher or Watcher(*self._networks, frame, ms)
         news += map(self._end, watcher.look(frame, ms))
         for track in watcher.tracks:
             if track not in self.passages:

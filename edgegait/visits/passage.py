@@ -30,6 +30,7 @@ class Passage:
         self._heights: deque[tuple[int, int]] = deque()
         self._obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._last_ms = 0, track.first_ms
+        self._company = 0  # per cent of recent masks that showed more than one walker
         self._ends: tuple[Box, Box] | None = None  # the first and last upright boxes
 
     def observe(self, ms: int) -> list[Cycle]:
@@ -52,6 +53,11 @@ class Passage:
             not self._has_usual_height(ms, body.box.height)
             or (silhouette := normalise(body.mask)) is None
         ):
+            return []
+        # One odd outline proves little, so a mask is judged along with those just before it.
+        self._company += (100 * (not body.alone) - self._company) // 4
+        if self._company > 30:
+            self._obstacles["overlapping"] += 1
             return []
         self._usable.append((ms, body.box, body.mask))
         return self._noted(self._detector.push(ms, silhouette))

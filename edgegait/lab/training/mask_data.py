@@ -2,57 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from edgegait.arrays import Floats, Image
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.figure import Material, Outfit, Walk
+from edgegait.lab.render.figure import Material
 from edgegait.lab.render.scene import clouds
+from edgegait.lab.training import figures
+from edgegait.lab.training.figures import Figure
 from edgegait.vision.refiner import BODY_HEIGHT, CROP_HEIGHT, features
 
 SIZE = (64, CROP_HEIGHT)
 _FINE = (2 * SIZE[0], 2 * SIZE[1])
 _FIGURES = 5000
-_CANVAS = (320, 240)
-
-
-@dataclass(frozen=True)
-class _Figure:
-    materials: Image
-    shadow: Image
-    centre: tuple[float, float]
-    height: int
-
-
-def _figure(seed: int) -> _Figure:
-    rng = np.random.default_rng([seed, 5])
-    distance, heading = rng.uniform(3, 9), rng.uniform(0, 2 * math.pi)
-    if rng.random() < 0.3:
-        heading = rng.integers(4) * math.pi / 2 + rng.normal(0, 0.1)
-    above = distance * math.tan(math.radians(rng.uniform(0, 45) * rng.random() ** 0.5))
-    fov = 2 * math.degrees(math.atan(1.35 / math.hypot(distance, above)))
-    camera = Camera(0.85 + above, math.degrees(math.atan(above / distance)), fov, _CANVAS)
-    body = Body.random(seed).at_cadence(rng.uniform(75, 130))
-    end = math.sin(heading), distance + math.cos(heading)
-    solids = Walk(body, (0, distance), end, 0, rng.random(), Outfit.random(seed)).solids(0)
-    sun, reach = rng.uniform(0, 2 * math.pi), rng.uniform(0.15, 1.8) ** 2
-    shadow = camera.paint_shadow(solids, (reach * math.cos(sun), reach * math.sin(sun)))
-    materials = camera.paint(solids)
-    left, top, width, height = cv2.boundingRect(materials)
-    return _Figure(
-        materials, (shadow > 0) * np.uint8(255), (left + width / 2, top + height / 2), height
-    )
 
 
 class MaskData:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
-        self._figures: dict[int, _Figure] = {}
         self._textures = [
             clouds(rng, (256, 256), grain, stretch)
             for grain in (1, 1.5, 2.5, 4, 7, 12, 25, 50)
@@ -97,11 +64,8 @@ class MaskData:
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability
 
-    def _any_figure(self) -> _Figure:
-        seed = int(self._rng.integers(_FIGURES))
-        if seed not in self._figures:
-            self._figures[seed] = _figure(seed)
-        return self._figures[seed]
+    def _any_figure(self) -> Figure:
+        return figures.figure(int(self._rng.integers(_FIGURES)))
 
     def _texture(self, finest: int = 0, coarsest: int = 7) -> Floats:
         sheet = self._textures[self._rng.integers(4 * finest, 4 * coarsest + 4)]
@@ -129,7 +93,7 @@ class MaskData:
         self,
         picture: Floats,
         scene: Floats,
-        figure: _Figure,
+        figure: Figure,
         look: int,
         spread: float,
         opacity: float = 1,
@@ -166,7 +130,7 @@ class MaskData:
         picture += opacity * (colours - picture * _triple(cover))
         return cover
 
-    def _placing(self, figure: _Figure, spread: float) -> Floats:
+    def _placing(self, figure: Figure, spread: float) -> Floats:
         rng = self._rng
         zoom, drop = rng.uniform(0.86, 1.14), rng.normal(0, 3)
         if self._chance(0.14):

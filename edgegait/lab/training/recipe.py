@@ -31,3 +31,10 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     patch: Share = 0.3
     tilt: Share = 0.5
     outline: Share = 0.3
+
+
+class ShapeRecipe(Recipe, tag="shape", kw_only=True, frozen=True):
+    batch: Count = 64
+
+
+AnyRecipe = GaitRecipe | MaskRecipe | ShapeRecipe

@@ -21,7 +21,8 @@ from edgegait.lab.training.export import describe, export
 from edgegait.lab.training.gait_data import casia_walks, filmed_walks
 from edgegait.lab.training.gait_task import GaitTask
 from edgegait.lab.training.mask_task import MaskTask
-from edgegait.lab.training.recipe import GaitRecipe, MaskRecipe
+from edgegait.lab.training.recipe import AnyRecipe, GaitRecipe, MaskRecipe, ShapeRecipe
+from edgegait.lab.training.shape_task import ShapeTask
 from edgegait.lab.trials import Embedded, embed_casia
 from edgegait.matchers.network import GaitModel
 
@@ -29,7 +30,7 @@ _HELD_OUT = 4  # without CASIA-B, every fourth of a user's people sets the thres
 
 
 class Run(msgspec.Struct, frozen=True):
-    recipe: GaitRecipe | MaskRecipe
+    recipe: AnyRecipe
     data: str | None
     clips: str | None
 
@@ -66,6 +67,8 @@ class Run(msgspec.Struct, frozen=True):
         task: loop.Task
         if isinstance(self.recipe, MaskRecipe):
             task = MaskTask(self.recipe, rng)
+        elif isinstance(self.recipe, ShapeRecipe):
+            task = ShapeTask(self.recipe, rng)
         else:
             real = chain(
                 casia_walks(Path(self.data)) if self.data else [],
