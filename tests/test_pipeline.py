@@ -95,7 +95,7 @@ def test_directions_and_pace(pipeline):
         ),
         ("feet out of view", crossing(1, 0), {"camera": Camera(tilt_deg=-6)}),
         ("too small", replace(approach(1, 2), start=(-3, 12), end=(3, 12)), {}),
-        ("too dark", approach(1, 2), {"light": light.low_light}),
+        ("too dark", approach(1, 2, start_s=2), {"light": light.low_light}),
         ("too few frames", approach(1, 2), {"fps": 5}),
     ],
 )

@@ -75,9 +75,7 @@ def test_people_who_cross_keep_their_tracks(fps):
         Walk(Body.random(2), (4, 4.6), (-4, 4.6), 0.5, outfit=Outfit.random(2)),
     ]
     passages = people(DOORWAY.film(walks, fps))
-    ends = sorted(
-        (boxes[0].left < 160, boxes[-1].left < 160) for boxes in (p.walk().boxes for p in passages)
-    )
+    ends = sorted((p.walk().boxes[0].left < 160, p.track.box.left < 160) for p in passages)
     assert ends == [(False, True), (True, False)]
     assert all(box.width < 0.8 * box.height for p in passages for box in p.walk().boxes)
 

@@ -19,7 +19,7 @@ from edgegait.matchers.decision import Calibration
 from edgegait.runtime import Network, shipped
 
 INPUT = "templates"
-SHIPPED = ("gait", "gait-rendered")
+SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
 
 
 def unit(vectors: Floats) -> Floats:
@@ -44,7 +44,9 @@ class GaitModel:
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "gait", folder: Path = Path()) -> GaitModel:
         """A shipped model by name, or a file, which may be relative to `folder`."""
-        path = shipped(f"{model}.onnx") if model in SHIPPED else folder / Path(model).expanduser()
+        path = (
+            shipped(SHIPPED[str(model)]) if model in SHIPPED else folder / os.path.expanduser(model)
+        )
         return cls(Network(path, INPUT))
 
     def embed(
@@ -67,4 +69,4 @@ class GaitModel:
     def embed_templates(self, templates: Image) -> Floats:
         """One cycle's vector. Adding the mirror image makes both ways of walking alike."""
         mirrored = np.roll(templates[:, ::-1], PHASES // 2, axis=2)
-        return unit(self._network(np.stack([templates, mirrored])).sum(axis=0))
+        return unit(self._network.run(np.stack([templates, mirrored])).sum(axis=0))

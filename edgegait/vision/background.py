@@ -33,7 +33,7 @@ class Background:
         self.plate = frame.copy()
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
-        self._tolerance = np.full_like(self._coarse, 3 * _LEAST_TOLERANCE)
+        self._tolerance = np.full_like(self._coarse, 2 * _LEAST_TOLERANCE)
         self._changed = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled = self._changed.copy()
         self._derive_limits()
@@ -112,7 +112,8 @@ class Background:
     def _follow_exposure(self) -> None:
         gains = (2 * _UNITY * _probes(self._coarse) // self._probes + 1) // 2
         gains.sort()
-        gain = int(gains[len(gains) // 2])
+        middle = gains[len(gains) // 3 : -len(gains) // 3]  # finer than a median in the dark
+        gain = (int(middle.sum()) + len(middle) // 2) // len(middle)
         if abs(gain - _UNITY) > 3:
             # A burnt-out window may stay burnt out when the exposure drops.
             burnt = cv2.threshold(self.plate, _BURNT, 255, cv2.THRESH_BINARY)[1] & self._frame

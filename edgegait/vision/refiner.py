@@ -53,7 +53,7 @@ class Refiner:
             crops.append(
                 cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT)
             )
-        log_odds = self._network(features(*crops)[None])[0, 0]
+        log_odds = self._network.run(features(*crops)[None])[0, 0]
         odds = cv2.resize(
             cv2.convertScaleAbs(log_odds.clip(-7, 7), alpha=16, beta=128),
             (width, height),

@@ -24,7 +24,9 @@ def outline(mask: Image) -> Image:
     """A mask that fills its box, centred in (SIDE, SIDE, 1)."""
     height, width = mask.shape
     side = max(height, width)
-    square = window(mask, (width - side) // 2, (height - side) // 2, side, side, cv2.BORDER_CONSTANT)
+    square = window(
+        mask, (width - side) // 2, (height - side) // 2, side, side, cv2.BORDER_CONSTANT
+    )
     return cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT)[..., None]
 
 
@@ -34,6 +36,6 @@ class Shapes:
 
     def kind(self, mask: Image) -> Kind:
         """A walker, unless the network is sure that it is not."""
-        scores = self._network(outline(mask)[None])[0].tolist()
+        scores = self._network.run(outline(mask)[None])[0].tolist()
         scores[Kind.WALKER] += _SURE_LOG_ODDS
         return Kind(scores.index(max(scores)))

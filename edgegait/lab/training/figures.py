@@ -37,7 +37,9 @@ def figure(seed: int, shape: Shape = walker) -> Figure:
     camera = Camera(0.85 + above, math.degrees(math.atan(above / distance)), fov, _CANVAS)
     body = Body.random(seed).at_cadence(rng.uniform(75, 130))
     end = math.sin(heading), distance + math.cos(heading)
-    solids = Walk(body, (0, distance), end, 0, rng.random(), Outfit.random(seed), shape=shape).solids(0)
+    solids = Walk(
+        body, (0, distance), end, 0, rng.random(), Outfit.random(seed), shape=shape
+    ).solids(0)
     sun, reach = rng.uniform(0, 2 * math.pi), rng.uniform(0.15, 1.8) ** 2
     shadow = camera.paint_shadow(solids, (reach * math.cos(sun), reach * math.sin(sun)))
     materials = camera.paint(solids)

@@ -49,3 +49,17 @@ class Embedder(nn.Module):
         strips = (features.permute(2, 0, 1) @ self.project).transpose(0, 1)
         vectors: Tensor = self.centre(strips.float().flatten(1))
         return vectors
+
+
+class NearIdentity(nn.Module):
+    """Multiplies by a matrix whose diagonal would, in int8, leave no precision for the rest."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        super().__init__()
+        self.rest = nn.Linear(len(matrix), len(matrix))
+        self.rest.weight = nn.Parameter(matrix / matrix.diagonal().mean() - torch.eye(len(matrix)))
+        nn.init.zeros_(self.rest.bias)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        product: Tensor = vectors + self.rest(vectors)
+        return product

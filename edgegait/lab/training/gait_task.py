@@ -14,7 +14,7 @@ from edgegait.arrays import Image
 from edgegait.errors import InputError
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
-from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, Trunk
+from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, NearIdentity, Trunk
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
 from edgegait.matchers.network import INPUT
@@ -61,12 +61,19 @@ class GaitTask(Task):
         with torch.autocast("cpu", torch.bfloat16):
             vectors = self.network(templates)
         strips = functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)
-        cosines = (strips @ functional.normalize(self.prototypes, dim=1)).permute(1, 2, 0)
-        margin = 0.1 * functional.one_hot(labels, cosines.shape[1])[..., None]
-        named = functional.cross_entropy(
-            16 * (cosines - margin), labels[:, None].expand(-1, STRIPS), label_smoothing=0.1
-        )
-        return named + 4 * _triplet_loss(strips)
+        # Real and rendered people compete only among themselves. Otherwise the network crowds the
+        # rendered ones into a corner, where anyone whom it takes for rendered looks like the rest.
+        real, classes = self._recipe.real_people * _CYCLES_EACH, len(self._real)
+        groups = [
+            (strips[:, :real], labels[:real], self.prototypes[..., :classes]),
+            (strips[:, real:], labels[real:] - classes, self.prototypes[..., classes:]),
+        ]
+        losses = [
+            (_naming_loss(*group) + 4 * _triplet_loss(group[0])) * len(group[1]) / len(labels)
+            for group in groups
+            if len(group[1]) > _CYCLES_EACH
+        ]
+        return torch.stack(losses).sum()
 
     @torch.no_grad()
     def finished(self) -> nn.Module:
@@ -76,17 +83,20 @@ class GaitTask(Task):
         variances, axes = torch.linalg.eigh(
             (groups - groups.mean(1, keepdim=True)).flatten(0, 1).T.cov()
         )
-        whiten = nn.Linear(len(axes), len(axes))
-        whiten.bias.zero_()
-        # Turning back to the first axes keeps all outputs in one range, which suits int8.
-        whiten.weight.copy_(
-            axes * (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt() @ axes.T
-        )
-        return nn.Sequential(self.network, whiten)
+        scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
+        return nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
 
     def examples(self) -> Iterator[Image]:
         for _ in range(8):
             yield self.batch()[0].clamp(0, 255).to(torch.uint8).numpy()
+
+
+def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
+    """Each strip alone must pick its person, by a margin of cosine."""
+    cosines = (strips @ functional.normalize(prototypes, dim=1)).permute(1, 2, 0)
+    margin = 0.1 * functional.one_hot(labels, cosines.shape[1])[..., None]
+    targets = labels[:, None].expand(-1, STRIPS)
+    return functional.cross_entropy(16 * (cosines - margin), targets, label_smoothing=0.1)
 
 
 def _triplet_loss(strips: Tensor, margin: float = 0.2) -> Tensor:

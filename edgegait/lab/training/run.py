@@ -48,10 +48,11 @@ class Run(msgspec.Struct, frozen=True):
         return msgspec.json.decode((folder / "run.json").read_bytes(), type=cls)
 
     def export(self, folder: Path, model: Path) -> None:
-        """Also leaves float.onnx in the folder, to compare with."""
+        """Also leaves the float network in the folder, with what to_tflite.py needs."""
         task, files = self._task(folder), (folder / "float.onnx", folder / "int8.onnx")
         step = loop.restore(task, folder / "checkpoint.pt")["step"]
         export(task, *files)
+        np.save(folder / "examples.npy", np.concatenate(list(task.examples())))
         metadata = {"recipe": msgspec.json.encode(self.recipe).decode(), "step": str(step)}
         if isinstance(self.recipe, GaitRecipe):
             calibration = calibrate(self._validation(GaitModel.load(files[1])))

@@ -39,7 +39,9 @@ class ShapeNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         halvings = conv(1, 16, 4, 2), conv(16, 32, 3, 2), conv(32, 48, 3, 2), conv(48, 64, 3, 2)
-        self.layers = nn.Sequential(*halvings, nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, len(Kind), 1))
+        self.layers = nn.Sequential(
+            *halvings, nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, len(Kind), 1)
+        )
 
     def forward(self, outlines: Tensor) -> Tensor:
         scores: Tensor = self.layers(outlines.float().permute(0, 3, 1, 2) / 255).flatten(1)
@@ -75,7 +77,10 @@ class ShapeTask(Task):
                 mask |= self._placed(walker, rng.choice([-1, 1]) * rng.uniform(10, 28))
         left, top, width, height = cv2.boundingRect(mask)
         if kind is not Kind.THING and rng.random() < 0.4:  # a load, a skirt, a hood
-            centre = int(left + width * rng.uniform(0.2, 0.8)), int(top + height * rng.uniform(0.1, 0.7))
+            centre = (
+                int(left + width * rng.uniform(0.2, 0.8)),
+                int(top + height * rng.uniform(0.1, 0.7)),
+            )
             axes = (rng.uniform(0.03, 0.14, 2) * height).astype(int).tolist()
             cv2.ellipse(mask, centre, axes, rng.uniform(0, 180), 0, 360, 255, -1)
         if shape in (walker, household.car) and rng.random() < 0.15:  # near the camera
@@ -90,11 +95,22 @@ class ShapeTask(Task):
     def _placed(self, shape: Shape, aside: float) -> Image:
         rng = self._rng
         drawn = figure(int(rng.integers(_FIGURES if shape is walker else _FIGURES // 3)), shape)
-        scale = rng.uniform(60, 85) / max(drawn.height, 1) / (1.6 if shape in (household.car, household.dog) else 1)
-        linear = scale * np.array([[rng.choice([-1, 1]) * rng.uniform(0.8, 1.3), rng.normal(0, 0.08)], [rng.normal(0, 0.05), 1]])
+        scale = (
+            rng.uniform(60, 85)
+            / max(drawn.height, 1)
+            / (1.6 if shape in (household.car, household.dog) else 1)
+        )
+        linear = scale * np.array(
+            [
+                [rng.choice([-1, 1]) * rng.uniform(0.8, 1.3), rng.normal(0, 0.08)],
+                [rng.normal(0, 0.05), 1],
+            ]
+        )
         centre = np.array(_SHEET) / 2 + (aside, rng.normal(0, 4))
         placing = np.column_stack([linear, centre - linear @ drawn.centre])
-        mask: Image = (cv2.warpAffine(drawn.materials, placing, _SHEET, flags=cv2.INTER_NEAREST) > 0) * np.uint8(255)
+        mask: Image = (
+            cv2.warpAffine(drawn.materials, placing, _SHEET, flags=cv2.INTER_NEAREST) > 0
+        ) * np.uint8(255)
         if rng.random() < 0.15:  # a scrap of shadow that the refiner left
             shadow = cv2.warpAffine(drawn.shadow, placing, _SHEET)
             mask |= shadow & cv2.dilate(mask, np.ones(rng.integers(3, 14, 2), np.uint8))
