@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Image = NDArray[Any]  # uint8 pixels; OpenCV's stubs promise no narrower type
 Integers = NDArray[np.int64]
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]  # and the same holds for its floats
 
 
 def window(image: Image, left: int, top: int, width: int, height: int, border: int) -> Image:

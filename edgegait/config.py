@@ -5,14 +5,34 @@ from __future__ import annotations
 import os
 import re
 import socket
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 import platformdirs
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
 
 from edgegait.errors import InputError
-from edgegait.tomlfile import read_toml
+from edgegait.files import read_json, read_toml
+from edgegait.updates.slots import RELEASED, Slots
+
+DEVICE_NAME = r"[\w.-]{1,64}"  # it becomes one level of a topic
+DEVICE_RULE = "must be 1 to 64 letters, digits, dots, dashes or underscores"
+FLEET_KEYS = "fleet-keys.json"  # marks the folder of a fleet's operator
+BUNDLED, COMMANDED = "bundled.json", "commanded.json"
+DOORS_OWN = {
+    "device",
+    "source",
+    "broker",
+    "mqtt_version",
+    "username",
+    "password",
+    "ca_file",
+    "cert_file",
+    "key_file",
+}
 
 
 def data_folder(given: str | os.PathLike[str] | None = None) -> Path:
@@ -29,7 +49,11 @@ def data_folder(given: str | os.PathLike[str] | None = None) -> Path:
 class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     """docs/settings.md describes each one. Paths are relative to the data folder."""
 
-    device: str = field(default_factory=lambda: socket.gethostname().partition(".")[0])
+    device: str = field(
+        default_factory=lambda: (
+            re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0])[:64] or "door"
+        )
+    )
     source: str | int | None = None
     model: str = "gait"
 
@@ -46,16 +70,57 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     cert_file: str | None = None
     key_file: str | None = None
 
+    home_assistant: bool = True
+    allow_pause: bool = False
+    stranger_cooldown_s: Annotated[float, Meta(ge=0, le=86400)] = 300
+    trial_s: Annotated[float, Meta(ge=5, le=3600)] = 300
+
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[\w.-]{1,64}", self.device):  # it becomes one level of a topic
-            raise InputError(
-                f"device {self.device!r} must be 1 to 64 letters, digits, dots, dashes or underscores"
-            )
+        if not re.fullmatch(DEVICE_NAME, self.device):
+            raise InputError(f"device {self.device!r} {DEVICE_RULE}")
+        if self.buffer_mb << 20 < 2 * 3 * 2.5 * self.working_height**2:
+            raise InputError("buffer_mb is too small for two wide frames of this working_height")
 
     def __repr__(self) -> str:
         return f"Settings(device={self.device!r})"  # the rest may hold passwords
 
+    def changed(self, changes: Mapping[str, object]) -> Settings:
+        try:
+            return msgspec.convert(asdict(self) | dict(changes), Settings)
+        except msgspec.ValidationError as error:
+            raise InputError(str(error).replace("`$.", "`")) from error
+
     @classmethod
-    def load(cls, folder: Path) -> Settings:
-        path = folder / "config.toml"
-        return read_toml(path, cls) if os.path.lexists(path) else cls()
+    def load(cls, folder: Path, slot: Path | None = None) -> Settings:
+        """Defaults, then a fleet's bundle, config.toml, the release in `slot`, and commands."""
+        own = folder / "config.toml"
+        slot = slot or Slots(folder).active
+        bundled, typed = (
+            _layer(folder / BUNDLED),
+            read_toml(own, dict) if os.path.lexists(own) else {},
+        )
+        try:
+            settings = cls().changed(bundled | typed)
+        except InputError as error:
+            raise InputError(f"{own}: {error}") from error
+        return settings.changed(
+            (_layer(slot / RELEASED) if slot else {}) | _layer(folder / COMMANDED)
+        )
+
+
+def check_shared(changes: Mapping[str, object], *, may_be_unknown: bool = False) -> None:
+    """Refuse what a release or a command may not set, since a mistake would strand the door."""
+    if own := DOORS_OWN & changes.keys():
+        raise InputError(
+            f"`{min(own)}` is each door's own; set it in that door's bundle or config.toml"
+        )
+    Settings().changed(_known(changes) if may_be_unknown else changes)
+
+
+def _known(written: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in written.items() if key in Settings.__struct_fields__}
+
+
+def _layer(path: Path) -> dict[str, object]:
+    """Settings that a newer release wrote are its own business."""
+    return _known(read_json(path, dict, missing={}))

@@ -11,9 +11,15 @@ from typing import Any
 
 from edgegait.errors import StorageError
 
+_INCOMPATIBLE = 100
+
 
 class Database:
-    """Any thread may use it. `migrations[n]` holds the statements that make version n + 1."""
+    """Any thread may use it. `migrations[n]` holds the statements that make version n + 1.
+
+    Migrations only add, so that a rollback still finds a file that it can use. A change that older
+    code must not touch takes the version to 100.
+    """
 
     def __init__(self, path: Path, migrations: Sequence[Sequence[str]]) -> None:
         self.path = path
@@ -32,7 +38,7 @@ class Database:
                     for statement in statements:
                         self.query(statement)
                 self.query(f"PRAGMA user_version = {len(migrations)}")
-        if self._version() > len(migrations):
+        if self._version() >= _INCOMPATIBLE:
             raise StorageError(f"{path} was written by a newer edgegait; upgrade to open it")
 
     def query(self, sql: str, *parameters: object) -> list[Any]:
@@ -41,9 +47,18 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._guard(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield
+        """All or nothing. One inside another is part of the outer one."""
+        with self._guard():
+            if self._connection.in_transaction:
+                yield
+                return
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield
+
+    def copy_to(self, path: Path) -> None:
+        path.touch(0o600)
+        self.query("VACUUM INTO ?", str(path))
 
     def close(self) -> None:
         self._connection.close()

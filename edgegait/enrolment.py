@@ -18,8 +18,8 @@ from edgegait.roster.store import NewWalk
 from edgegait.visits.observer import Observer
 from edgegait.visits.passage import Passage
 
-_SHARED_VIEW_MS = 600
 _MOST_PASSAGES = 200
+_ALONE = "film the one person alone"
 _REMEDIES: dict[Reason | None, str] = {
     None: "nobody walks in it; give a video of the person walking past or toward a fixed camera",
     "too few steps": "it shows too few steps; film four or more, with the whole body in view",
@@ -49,27 +49,40 @@ def read_clip(
 ) -> Clip:
     """Raises InputError if the clip shows more than one person."""
     passages = passages_in(name, frames, settings)
-    for a, b in combinations((passage.track for passage in passages), 2):
-        if (start := max(a.first_ms, b.first_ms)) + _SHARED_VIEW_MS < min(a.last_ms, b.last_ms):
-            raise InputError(
-                f"{name}: two people are in view at {start / 1000:.1f} s; use a clip of the one person alone"
-            )
-    takes = []
-    for passage in passages:
-        walk = passage.walk()
-        if (vector := model.embed_cycles(cycles := walk.cycles())) is not None:
-            source = Path(name).name.encode(errors="replace").decode()
-            takes.append(
-                Take(NewWalk(settings.device, source, len(apart(cycles)), walk.pack()), vector)
-            )
-    if any(model.calibration.are_strangers(a.vector, b.vector) for a, b in combinations(takes, 2)):
+    if shared := next((passage for passage in passages if not passage.was_alone), None):
         raise InputError(
-            f"{name}: its walks seem to be of different people; use a clip of the one person alone"
+            f"{name}: two people are in view after {shared.track.first_ms / 1000:.1f} s; {_ALONE}"
         )
-    reasons = Counter(passage.obstacle() for passage in passages)
-    return Clip(
-        takes, None if takes else _REMEDIES[max(reasons, key=reasons.__getitem__, default=None)]
+    takes = _agreeing_takes(name, passages, settings.device, model)
+    return Clip(takes, None if takes else _remedy(passages))
+
+
+def lone_takes(passages: list[Passage], camera: str, model: GaitModel) -> list[Take]:
+    """For enrolling at a door, where others may come by: the walks with nobody else in view."""
+    alone = [passage for passage in passages if passage.was_alone]
+    if takes := _agreeing_takes("live", alone, camera, model):
+        return takes
+    raise InputError(
+        "no usable cycle:"
+        f" {_remedy(alone) if alone or not passages else 'nobody was alone in view'}"
     )
+
+
+def _agreeing_takes(
+    name: str, passages: list[Passage], camera: str, model: GaitModel
+) -> list[Take]:
+    source, takes = Path(name).name.encode(errors="replace").decode(), []
+    for walk in (passage.walk() for passage in passages):
+        if (vector := model.embed_cycles(cycles := walk.cycles())) is not None:
+            takes.append(Take(NewWalk(camera, source, len(apart(cycles)), walk.pack()), vector))
+    if any(model.are_strangers(a.vector, b.vector) for a, b in combinations(takes, 2)):
+        raise InputError(f"{name}: the walks seem to be of different people; {_ALONE}")
+    return takes
+
+
+def _remedy(passages: list[Passage]) -> str:
+    reasons = Counter(passage.obstacle() for passage in passages)
+    return _REMEDIES[max(reasons, key=reasons.__getitem__, default=None)]
 
 
 def passages_in(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -33,7 +34,9 @@ class Pipeline:
     def __init__(self, folder: Path, settings: Settings) -> None:
         self.settings, self.observer = settings, Observer(settings)
         self._roster = Roster(folder)
-        self._matcher = NetworkMatcher(GaitModel.load(settings.model, folder), self._roster)
+        self.model = GaitModel.load(settings.model, folder)
+        self.on_passage: Callable[[Passage], None] | None = None  # given each person's, as it ends
+        self._matcher = NetworkMatcher(self.model, self._roster)
         self._cases: dict[Passage, _Case] = {}
 
     @classmethod
@@ -53,6 +56,10 @@ class Pipeline:
         """End the visits under way. The next frame may come from another source."""
         return self._visits(self.observer.finish())
 
+    @property
+    def occupied(self) -> bool:
+        return any(track.is_person for track in self.observer.passages)
+
     def close(self) -> None:
         self._roster.close()
 
@@ -66,6 +73,8 @@ class Pipeline:
         del case.vectors[:-_MOST_CYCLES]
         if progress.ended:
             del self._cases[passage]
+            if self.on_passage and passage.track.is_person:
+                self.on_passage(passage)
         if not passage.track.is_person or (case.decided and not progress.ended):
             return None
         if case.vectors:

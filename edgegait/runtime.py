@@ -50,6 +50,7 @@ class Network:
             raise InputError(f"{path}: the model is damaged, or is not a model") from error
         if inputs != [input_name]:
             raise InputError(f"{path}: not an edgegait model that takes {input_name}")
+        self.runtime = "LiteRT" if path.suffix == ".tflite" else "onnxruntime"
         self.digest = hashlib.sha256(content).hexdigest()[:16]
 
 

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-import fcntl
+import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from edgegait import __version__
+from edgegait.arrays import Image
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import Source
 from edgegait.config import Settings
+from edgegait.door import Door
 from edgegait.erasure import erase_lapsed
-from edgegait.errors import EdgegaitError
+from edgegait.errors import EdgegaitError, StorageError
 from edgegait.events import Visit
+from edgegait.files import locked
+from edgegait.health import Health, is_throttled, temperature_c
 from edgegait.mqtt.broker import Broker
-from edgegait.mqtt.link import Link
-from edgegait.mqtt.outbox import Outbox
+from edgegait.mqtt.delivery import Delivery
+from edgegait.mqtt.messages import Stats
 from edgegait.pipeline import Pipeline
+from edgegait.updates.pulse import Pulse
 from edgegait.vision.frames import working_frame
 
-_STATS_EVERY_S = 60
+_TICK_S, _SWEEP_S = 0.1, 600
 _PATIENCE_S = 15  # for a silent broker, once a file has ended
 _PATIENCE_WHEN_STOPPED_S = 2
+_log = logging.getLogger(__name__)
 
 
 def feed_from(source: Source, settings: Settings, *, loop: bool = False) -> Feed:
@@ -43,75 +51,96 @@ class Service:
         *,
         loop: bool = False,
     ) -> None:
-        self._folder, self._settings, self._show = folder, settings, show
+        self.wants_restart = False
+        self._folder, self._show = folder, show
         self._broker = Broker(settings, folder) if settings.broker else None
-        self._feed = feed_from(source, settings, loop=loop or source.live)
-        self._stopped = False
+        # With a broker to tell of it, a failed camera is waited for; without, it is an error.
+        self._feed = feed_from(source, settings, loop=loop or (source.live and bool(self._broker)))
+        self._pipeline, self._health, self._pulse = Pipeline(folder, settings), Health(), Pulse()
+        self._door: Door | None = None
+        self._frames: deque[tuple[float, float]] = deque(maxlen=250)  # when, and for how long
+        self._stopped, self._tick_at, self._sweep_at = False, 0.0, 0.0
 
     def run(self) -> None:
-        """Until the source ends or `stop` is called."""
-        erase_lapsed(self._folder)
-        with ExitStack() as stack:
-            pipeline = stack.enter_context(closing(Pipeline(self._folder, self._settings)))
-            link = stack.enter_context(self._linked(self._broker)) if self._broker else None
-            self._watch(pipeline, link)
+        """Until the source ends, `stop` is called, or the fleet asks for a restart."""
+        with closing(self._pipeline):
+            if not self._broker:
+                return self._watch()
+            # Two services would each deliver the other's visits.
+            busy = f"another service uses {self._folder}; give each camera a data folder"
+            with locked(self._folder / "service.lock", or_else=busy):
+                door = self._door = Door(self._folder, self._broker, self._pipeline, self._stats)
+                try:
+                    self._watch()
+                finally:
+                    left = door.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
+        if not self._stopped and (left or door.link.problem):
+            raise EdgegaitError(
+                f"{door.link.problem or 'the broker is silent'}; visits kept for the next run:"
+                f" {left}"
+            )
+        return None
 
     def stop(self) -> None:
         self._stopped = True
         self._feed.stop()
 
-    def _watch(self, pipeline: Pipeline, link: Link | None) -> None:
-        def deliver(visits: list[Visit]) -> None:
-            for visit in visits:
-                (link.send if link else self._show)(visit.stamped())
-
-        frames, since, problem = 0, time.monotonic(), None
+    def _watch(self) -> None:
         try:
             for taken in self._feed:
-                if taken:
-                    deliver(pipeline.process(*taken))
-                    frames += 1
-                elif self._feed.problem:
-                    deliver(pipeline.finish())
-                elapsed_s = time.monotonic() - since
-                if elapsed_s >= _STATS_EVERY_S or problem != self._feed.problem:
-                    problem = self._feed.problem
-                    erase_lapsed(self._folder)
-                    if link:
-                        link.report(
-                            {
-                                "fps": round(frames / elapsed_s, 1),
-                                "frames_dropped": self._feed.ring.dropped,
-                                "camera_problem": problem,
-                            }
-                        )
-                    frames, since = 0, time.monotonic()
+                if self._feed.problem or (self._door and self._door.paused):
+                    self._deliver(self._pipeline.finish())
+                elif taken:
+                    self._process(*taken)
+                if time.monotonic() >= self._tick_at:
+                    self._tick_at = time.monotonic() + _TICK_S
+                    self._tick()
         finally:
-            deliver(pipeline.finish())
+            self._deliver(self._pipeline.finish())
 
-    @contextmanager
-    def _linked(self, broker: Broker) -> Iterator[Link]:
-        with _sole_use(self._folder), closing(Outbox(self._folder)) as outbox:
-            link = Link(broker, self._settings.device, outbox)
-            try:
-                yield link
-            finally:
-                left = link.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
-        if not self._stopped and (left or link.problem):
-            raise EdgegaitError(
-                f"{link.problem or 'the broker is silent'}; visits kept for the next run: {left}"
-            )
+    def _process(self, frame: Image, seconds: float) -> None:
+        start = time.monotonic()
+        self._deliver(self._pipeline.process(frame, seconds))
+        self._frames.append((start, time.monotonic() - start))
+        self._health.see(frame)
 
+    def _deliver(self, visits: list[Visit]) -> None:
+        for visit in visits:
+            (self._door.deliver if self._door else self._show)(visit.stamped())
+            self._health.note(visit)
 
-@contextmanager
-def _sole_use(folder: Path) -> Iterator[None]:
-    """Two services would each deliver the other's visits."""
-    (path := folder / "service.lock").touch(0o600)
-    with path.open() as lock:
+    def _tick(self) -> None:
+        door = self._door
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise EdgegaitError(
-                f"another service uses {folder}; give each camera a data folder"
-            ) from error
-        yield
+            if time.monotonic() >= self._sweep_at:
+                self._sweep_at = time.monotonic() + _SWEEP_S
+                erase_lapsed(self._folder)
+            if door:
+                door.tick(self._problem)
+        except StorageError as error:  # recognition goes on
+            _log.warning("%s", error)
+        self.wants_restart = bool(door and door.wants_restart)
+        supervised = self._pulse.beat(connected=bool(door and door.link.connected.is_set()))
+        if self.wants_restart or not supervised:
+            self.stop()
+
+    @property
+    def _problem(self) -> str | None:
+        return self._feed.problem or self._health.problem
+
+    def _stats(self, delivery: Delivery) -> Stats:
+        count = len(self._frames)
+        return Stats(
+            version=__version__,
+            runtime=self._pipeline.model.runtime,
+            fps=round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0,
+            frames_dropped=self._feed.ring.dropped,
+            frame_ms=round(1000 * sum(spent for _, spent in self._frames) / max(count, 1), 2),
+            delivery_ms=delivery.latency_ms,
+            outbox=delivery.waiting,
+            outbox_dropped=delivery.outbox.dropped,
+            temperature_c=temperature_c(),
+            throttled=is_throttled(),
+            problem=self._problem,
+            undetermined=self._health.undetermined,
+        )

@@ -2,14 +2,16 @@ import shutil
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from queue import Queue
+from queue import Empty, Queue
 
 import pytest
 from hypothesis import settings
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.publish import single
 
 from edgegait.cli.main import main
 from edgegait.lab.render.doorway import DOORWAY, approach
@@ -131,11 +133,21 @@ class Mosquitto:
         ready.get(timeout=10)
         return messages
 
-    def stop(self):
+    def retained(self, topic):
+        messages, found = self.subscribe(topic), {}
+        with suppress(Empty):
+            while (message := messages.get(timeout=0.3)).retain:
+                found[message.topic] = message.payload
+        return found
+
+    def publish(self, topic, payload, retain=False):
+        single(topic, payload, 1, retain, "127.0.0.1", self.port)
+
+    def stop(self, gently=False):
         while self._clients:
             self._clients.pop().disconnect()
         if self._process:
-            self._process.kill()
+            self._process.terminate() if gently else self._process.kill()
             self._process.wait()
 
 
@@ -148,3 +160,16 @@ def mosquitto(tmp_path):
     broker = Mosquitto(program, tmp_path)
     yield broker
     broker.stop()
+
+
+@pytest.fixture
+def rig(tmp_path, mosquitto):
+    from tests.fleet_rig import Rig  # which imports this file
+
+    with Rig(tmp_path, mosquitto.start()) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def empty_scene(tmp_path_factory):
+    return DOORWAY.save([], tmp_path_factory.mktemp("clips") / "empty.mp4", FPS)

@@ -12,7 +12,10 @@ import pytest
 from edgegait.capture.sources import open_source
 from edgegait.runtime import shipped
 
-FIELDS = "schema id device phase status person confidence evidence reason direction time start_s end_s delayed traits"
+FIELDS = (
+    "schema id device phase status person confidence evidence reason direction time start_s end_s"
+    " delayed traits"
+)
 
 
 def test_identify_prints_one_line_for_each_visit(edgegait, home, clip):
@@ -111,7 +114,7 @@ def test_a_damaged_roster_is_named_and_left_alone(edgegait, home, clip, damage):
 
 def test_a_roster_from_a_later_release_is_refused(edgegait, home):
     with closing(sqlite3.connect(home / "roster.db")) as database:
-        database.execute("PRAGMA user_version = 99")
+        database.execute("PRAGMA user_version = 100")
     assert edgegait("people").refused("newer edgegait")
 
 

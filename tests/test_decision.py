@@ -8,7 +8,8 @@ CALIBRATION = GaitModel.load().calibration
 
 
 def decide(*cosines, final=True):
-    return CALIBRATION.decide(np.array(cosines), [str(i) for i in range(len(cosines))], final=final)
+    names = [str(i) for i in range(len(cosines))]
+    return CALIBRATION.decide(np.array(cosines), np.array(cosines), names, final=final)
 
 
 @given(st.lists(st.floats(-1, 1), min_size=1, max_size=30))

@@ -3,19 +3,25 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import jsonschema
 import pytest
-from conftest import eventually
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import InputError, Visit, service
 from edgegait.config import Settings
-from edgegait.mqtt import link as link_module
+from edgegait.lab.schemas import SCHEMAS, write_schemas
+from edgegait.mqtt import delivery as delivery_module
 from edgegait.mqtt.broker import Broker
+from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.outbox import Outbox
+from tests.conftest import eventually
 
+PUBLISHED = Path(__file__).parents[1] / "docs" / "schemas"
+RETAINED = ("availability", "stats", "update", "state", "alarm")
 VISIT = Visit(id="0", device="door", phase="ended", status="stranger", start_s=0, end_s=1)
 
 
@@ -31,20 +37,20 @@ def impatient(monkeypatch):
 @pytest.mark.parametrize("version", ["5", "3.1.1"])
 def test_run_delivers_everything_before_it_exits(edgegait, home, clip, mosquitto, version):
     (home / "config.toml").write_text(f'mqtt_version = "{version}"')
-    messages = mosquitto.start().subscribe("edgegait/door/#")
+    messages = mosquitto.start().subscribe("edgegait/door/visit")
+    availability = mosquitto.subscribe("edgegait/door/availability")
     assert (
         edgegait("run", "--source", clip(2, 2), "--broker", mosquitto.url, "--device", "door").code
         == 0
     )
-    online, decided, ended, offline = (messages.get(timeout=5) for _ in range(4))
+    online, offline = (availability.get(timeout=5) for _ in range(2))
+    decided, ended = (messages.get(timeout=5) for _ in range(2))
     assert (online.payload, offline.payload) == (b"online", b"offline")
     assert (ended.topic, ended.qos) == ("edgegait/door/visit", 1)
     assert json.loads(ended.payload)["person"] == "Zoë / #2+"
     assert not json.loads(ended.payload)["delayed"]
     assert hasattr(decided.properties, "MessageExpiryInterval") == (version == "5")
-    retained = mosquitto.subscribe("edgegait/#")
-    assert retained.get(timeout=5).payload == b"offline"
-    assert retained.empty()
+    assert set(mosquitto.retained("edgegait/door/#")) == {f"edgegait/door/{t}" for t in RETAINED}
 
 
 @pytest.mark.parametrize(
@@ -80,17 +86,22 @@ def test_visits_outlast_a_missing_broker_and_arrive_as_delayed(
 def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their_order(
     folder, mosquitto, monkeypatch
 ):
-    monkeypatch.setattr(link_module, "FRESH_S", 0)
+    monkeypatch.setattr(delivery_module, "FRESH_S", 0)
     availability = mosquitto.start().subscribe("edgegait/door/availability")
-    link = Link(Broker(Settings(broker=mosquitto.url), folder), "door", Outbox(folder))
+    link = Link(
+        Broker(Settings(broker=mosquitto.url), folder), availability="edgegait/door/availability"
+    )
+    delivery = Delivery(link, "door", Outbox(folder))
+    link.start()
     availability.get(timeout=10)
     mosquitto.stop()
     eventually(lambda: link._wait_s >= 2)  # time enough to subscribe before it tries again
     for number in range(20):
-        link.send(replace(VISIT, id=str(number), phase="decided"))
-        link.send(replace(VISIT, id=str(number)))
+        delivery.send(replace(VISIT, id=str(number), phase="decided"))
+        delivery.send(replace(VISIT, id=str(number)))
     messages = mosquitto.start().subscribe("edgegait/door/visit")
-    assert link.close(20) == 0
+    link.close(20)
+    assert delivery.waiting == 0
     received = [payload(messages) for _ in range(20)]
     assert [(v["id"], v["phase"], v["delayed"]) for v in received] == [
         (str(n), "ended", True) for n in range(20)
@@ -112,7 +123,10 @@ def test_a_bare_host_means_verified_tls_and_passwords_stay_secret(
     edgegait, home, clip, mosquitto, impatient, caplog
 ):
     for command in (
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
+        (
+            "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj"
+            " /CN=broker -addext subjectAltName=IP:127.0.0.1"
+        ),
         "mosquitto_passwd -c -b passwords door s3cr/t",
     ):
         subprocess.run(command.split(), cwd=home, check=True, capture_output=True)
@@ -148,3 +162,34 @@ def test_a_full_outbox_drops_and_counts_its_oldest(folder):
         for number in range(5):
             outbox.add(replace(VISIT, id=str(number)))
         assert (len(outbox), outbox.dropped, outbox.oldest()[1].id) == (3, 2, "2")
+
+
+def test_a_full_disk_stops_no_delivery(folder, mosquitto):
+    messages = mosquitto.start().subscribe("edgegait/door/visit")
+    link, outbox = Link(Broker(Settings(broker=mosquitto.url), folder)), Outbox(folder)
+    outbox._db.query("PRAGMA max_page_count = 1")
+    Delivery(link, "door", outbox).send(replace(VISIT, id="x" * 20_000))
+    assert len(outbox) == 0
+    link.start()
+    assert len(payload(messages)["id"]) == 20_000
+    link.close(1)
+
+
+def test_messages_match_their_published_schemas(edgegait, home, clip, mosquitto):
+    messages = mosquitto.start().subscribe("edgegait/#")
+    edgegait("run", "--source", clip(1, 2), "--broker", mosquitto.url)
+    checked = set()
+    while (message := messages.get(timeout=5)).payload != b"offline":
+        if (topic := message.topic.split("/")[2]) in SCHEMAS:
+            jsonschema.validate(
+                json.loads(message.payload), json.loads((PUBLISHED / f"{topic}.json").read_text())
+            )
+            checked.add(topic)
+    assert checked == SCHEMAS.keys() - {"reply", "report"}
+
+
+def test_the_published_schemas_are_current(tmp_path):
+    write_schemas(tmp_path)
+    assert {p.name: p.read_text() for p in tmp_path.glob("*.json")} == {
+        p.name: p.read_text() for p in PUBLISHED.iterdir()
+    }

@@ -4,13 +4,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from conftest import FPS, STRANGER
 
 from edgegait import InputError, Pipeline
 from edgegait.lab.evaluation.site import play
 from edgegait.lab.render import household, light
 from edgegait.lab.render.camera import Camera
 from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+from tests.conftest import FPS, STRANGER
 
 
 @pytest.fixture
@@ -56,7 +56,8 @@ def test_frames_may_be_grey_or_of_any_size(pipeline, change):
 
 
 def test_the_caller_may_reuse_its_frame(pipeline):
-    def reused(buffer=np.empty((240, 320, 3), np.uint8)):  # noqa: B008
+    def reused():
+        buffer = np.empty((240, 320, 3), np.uint8)
         for frame, seconds in film(approach(1, 2)):
             buffer[:] = frame
             yield buffer, seconds

@@ -5,19 +5,20 @@ import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pytest
-from conftest import FPS, STRANGER
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgegait import InputError, Visit
+from edgegait import InputError, Visit, erasure
 from edgegait.gait.walk import Walk
 from edgegait.lab.render.doorway import DOORWAY, approach, crossing
 from edgegait.mqtt.outbox import Outbox
 from edgegait.roster.store import Roster, clean_name
 from edgegait.vision.boxes import Box
+from tests.conftest import FPS, STRANGER
 
 CONSENT = "--consent=identity"
 
@@ -118,11 +119,15 @@ def test_forget_leaves_no_trace_in_any_file(edgegait, home):
     assert edgegait("forget", name).refused("nobody called")
 
 
-def test_a_person_is_erased_when_their_consent_ends(edgegait, clip, home):
+def test_ended_consent_suspends_a_person_and_a_sure_clock_erases_them(
+    edgegait, clip, home, monkeypatch
+):
     with closing(sqlite3.connect(home / "roster.db")) as database, database:
         database.execute("UPDATE people SET until = '2020-01-01' WHERE name = 'one'")
     assert named(edgegait, clip(1, 2)) is None
-    assert "one" not in listed(edgegait)
+    for confirmed in False, True:
+        monkeypatch.setattr(erasure, "clock_is_confirmed", lambda answer=confirmed: answer)
+        assert ("one" in listed(edgegait)) != confirmed
 
 
 def test_a_new_model_needs_no_new_enrolment(edgegait, clip, home):
@@ -153,3 +158,15 @@ for n in itertools.count():
             people = roster.people()
         assert all(len(person.walks) == 3 and person.consents for person in people)
     assert people
+
+
+def test_consent_given_again_outlasts_one_that_has_lapsed(folder):
+    with closing(Roster(folder)) as roster:
+        for until, kept in (
+            (date(2020, 1, 1), "2020-01-01"),
+            (None, None),
+            (date(2999, 1, 1), "2999-01-01"),
+            (None, "2999-01-01"),
+        ):
+            roster.enrol("one", ["identity"], [], until=until)
+            assert roster.people()[0].until == kept

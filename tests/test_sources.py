@@ -6,11 +6,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import cv2
 import numpy as np
 import pytest
-from conftest import FPS
 
 from edgegait import InputError
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import open_source
+from tests.conftest import FPS
 
 
 def pictures(folder, *names):

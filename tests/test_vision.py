@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import FPS
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +13,7 @@ from edgegait.vision.boxes import Box, merged
 from edgegait.vision.segmenter import Detection
 from edgegait.vision.tracker import Tracker
 from edgegait.visits.observer import Observer
+from tests.conftest import FPS
 
 
 def overlaps(walk, frames, scene=DOORWAY):

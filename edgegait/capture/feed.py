@@ -18,7 +18,7 @@ _QUIET_S = 1.0
 
 
 class Feed:
-    """With `loop`, a camera that fails is opened again, and a file plays for ever at its own pace."""
+    """With `loop`, a failed camera is opened again, and a file plays for ever at its own pace."""
 
     def __init__(
         self,

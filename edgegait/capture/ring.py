@@ -17,7 +17,7 @@ class FrameRing:
     """One writer and one reader share slots in a single block of memory, allocated once.
 
     A slot is free, waiting, or lent to the reader until its next `get`. One lock guards all three.
-    When no slot is free, a live ring drops its oldest waiting frame; any other makes the writer wait.
+    When no slot is free, a live ring drops its oldest waiting frame; a file's writer waits.
     """
 
     def __init__(self, size_bytes: int, *, live: bool) -> None:

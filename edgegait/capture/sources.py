@@ -23,6 +23,7 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 _PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000]
 _USUAL_FPS = 25.0
+_LONGEST_STEP_S = 5
 _LONGEST_DAMAGE = 50  # frames in a row that cannot be decoded
 
 
@@ -30,7 +31,10 @@ class Source(Protocol):
     name: str  # safe to show: it holds no password
     live: bool
     fps: float  # nominal; only the timestamps measure time
-    length: int | None  # frames, if known
+
+    @property
+    def length(self) -> int | None:
+        """In frames, if known."""
 
     def frames(self) -> Iterator[tuple[Image, float]]:
         """BGR frames and their times in seconds, from the start each time that it is called."""
@@ -59,6 +63,18 @@ def _decoded(capture: cv2.VideoCapture, retries: int = 0) -> Iterator[tuple[Imag
                 yield frame, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
     finally:
         capture.release()
+
+
+def _live(capture: cv2.VideoCapture, *, has_clock: bool) -> Iterator[tuple[Image, float]]:
+    """Frames timed by the camera's own clock for as long as that runs, and by ours otherwise."""
+    seconds, theirs, ours = 0.0, math.inf, time.monotonic()
+    for frame, stamp in _decoded(capture):
+        now = time.monotonic()
+        seconds += (
+            stamp - theirs if has_clock and 0 < stamp - theirs < _LONGEST_STEP_S else now - ours
+        )
+        theirs, ours = stamp, now
+        yield frame, seconds
 
 
 class VideoFile:
@@ -137,7 +153,7 @@ class Camera:
         self.name = f"/dev/video{device}" if device.isdecimal() else device
 
     def frames(self) -> Iterator[tuple[Image, float]]:
-        yield from _decoded(cv2.VideoCapture(self.name, cv2.CAP_V4L2))
+        yield from _live(cv2.VideoCapture(self.name, cv2.CAP_V4L2), has_clock=True)
         raise InputError(f"{self.name}: the camera is missing, busy or has stopped")
 
 
@@ -152,6 +168,7 @@ class Stream:
 
     def frames(self) -> Iterator[tuple[Image, float]]:
         has_clock = self._url.lower().startswith("rtsp")  # MJPEG over HTTP has none
-        for frame, seconds in _decoded(cv2.VideoCapture(self._url, cv2.CAP_FFMPEG, _TIMEOUTS)):
-            yield frame, seconds if has_clock else time.monotonic()
+        yield from _live(
+            cv2.VideoCapture(self._url, cv2.CAP_FFMPEG, _TIMEOUTS), has_clock=has_clock
+        )
         raise InputError(f"{self.name}: the stream cannot be opened, or has stopped")

@@ -27,7 +27,8 @@ class VideoWriter(AbstractContextManager["VideoWriter"]):
                 str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, self._size
             ):
                 raise InputError(
-                    f"{self._path}: cannot write a video there; name an .mp4 file in a folder that exists"
+                    f"{self._path}: cannot write a video there; name an .mp4 file in a folder that"
+                    " exists"
                 )
         self._writer.write(cv2.resize(frame, self._size))
 

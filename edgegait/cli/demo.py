@@ -47,7 +47,8 @@ def demo(options: Namespace) -> None:
         walks = [replace(walk, start_s=0.6 + 6 * turn) for turn, walk in enumerate(callers)]
         video = DOORWAY.save(walks, folder / "door.mp4", _FPS)
         print(
-            "\nNow walker-2, a stranger, walker-1 and walker-3 come to the door. A subscriber receives:"
+            "\nNow walker-2, a stranger, walker-1 and walker-3 come to the door. A subscriber"
+            " receives:"
         )
         with _subscriber(port):
             command(

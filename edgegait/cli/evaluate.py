@@ -47,4 +47,4 @@ def evaluate(options: Namespace) -> None:
     if options.report:
         sets = {"casia-b": bench.validation} if options.data else {}
         sets |= {"clips": video.own_walks(bench)} if options.clips else {}
-        print(f"Wrote {write_report(options.report, figures, sets)}")
+        print(f"Wrote {write_report(options.report, figures, sets, bench.model.cohort)}")

@@ -8,23 +8,25 @@ from argparse import Namespace
 from contextlib import closing
 from dataclasses import asdict
 from datetime import date
+from pathlib import Path
 
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
-from edgegait.config import Settings, data_folder
+from edgegait.config import FLEET_KEYS, Settings, data_folder
 from edgegait.enrolment import Take, read_clip
 from edgegait.erasure import erase, erase_lapsed
 from edgegait.errors import InputError
 from edgegait.matchers.matcher import NetworkMatcher
 from edgegait.matchers.network import GaitModel
-from edgegait.roster.store import SCOPES, Roster, clean_name, folded
+from edgegait.roster.store import Roster, clean_name, folded, scopes_of
+from edgegait.updates.slots import MEMBERSHIP
 
 _ENOUGH_CYCLES = 4
 _log = logging.getLogger(__name__)
 
 
 def enrol(options: Namespace) -> None:
-    name, scopes = clean_name(options.name), _scopes(options.consent)
+    name, scopes = clean_name(options.name), scopes_of(options.consent)
     if options.until and options.until < date.today():
         raise InputError(f"--until {options.until} is in the past")
     folder = data_folder(options.data_dir)
@@ -60,11 +62,13 @@ def enrol(options: Namespace) -> None:
     total, cycles = sum(walk.cycles for walk in walks), sum(take.walk.cycles for take in takes)
     repeated = f" ({len(takes) - added} enrolled before)" if added < len(takes) else ""
     print(
-        f"{name}: {_count(cycles, 'usable cycle')} in {_count(len(takes), 'walk')}{repeated}; {total} in all"
+        f"{name}: {_count(cycles, 'usable cycle')} in {_count(len(takes), 'walk')}{repeated};"
+        f" {total} in all"
     )
     if total < _ENOUGH_CYCLES:
         print(
-            f"Add walks until there are {_ENOUGH_CYCLES} cycles or more, best at the door itself and in other clothes."
+            f"Add walks until there are {_ENOUGH_CYCLES} cycles or more, best at the door itself"
+            " and in other clothes."
         )
 
 
@@ -83,11 +87,13 @@ def people(options: Namespace) -> None:
         until = f", until {person.until}" if person.until else ""
         cycles = _count(sum(walk.cycles for walk in person.walks), "cycle")
         print(
-            f"{person.name}: {_count(len(person.walks), 'walk')}, {cycles}; consent: {consent}{until}"
+            f"{person.name}: {_count(len(person.walks), 'walk')}, {cycles}; consent:"
+            f" {consent}{until}"
         )
         for walk in person.walks if options.walks else []:
             print(
-                f"  walk {walk.id}: {_count(walk.cycles, 'cycle')}, {walk.enrolled}, {walk.camera}, {walk.source}"
+                f"  walk {walk.id}: {_count(walk.cycles, 'cycle')}, {walk.enrolled}, {walk.camera},"
+                f" {walk.source}"
             )
 
 
@@ -96,24 +102,29 @@ def forget(options: Namespace) -> None:
     if options.walk is None:
         erase(folder, name)
         print(f"Erased {name}.")
+        _say_who_still_knows(folder)
     else:
         with closing(Roster(folder)) as roster:
             roster.drop_walk(name, options.walk)
         print(f"Erased walk {options.walk} of {name}.")
 
 
-def _scopes(text: str) -> list[str]:
-    scopes = text.lower().replace(",", " ").split()
-    if "identity" not in scopes or not set(scopes) <= set(SCOPES):
-        raise InputError(f"--consent must list identity, and may add {', '.join(SCOPES[1:])}")
-    return scopes
+def _say_who_still_knows(folder: Path) -> None:
+    if (folder / MEMBERSHIP).exists():
+        print("If the fleet enrolled them, forget them in the fleet's folder too.")
+    elif (folder / FLEET_KEYS).exists():
+        from edgegait.fleet.fleet import Fleet
+
+        with closing(Fleet(folder)) as fleet:
+            print("Doors still to erase them:", ", ".join(fleet.pending()) or "none")
 
 
 def _warn_of_likeness(name: str, takes: list[Take], matcher: NetworkMatcher) -> None:
     named = {matcher.judge(take.vector[None], final=True).person for take in takes}
     for other in sorted(person for person in named if person and folded(person) != folded(name)):
         _log.warning(
-            "warning: this walk matches %s, who is already enrolled; check the clip, or neither may be named",
+            "warning: this walk matches %s, who is already enrolled; check the clip, or neither may"
+            " be named",
             other,
         )
 

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from edgegait.arrays import Floats
 from edgegait.errors import InputError
 from edgegait.lab.trials import Embedded, random_trials
+from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration, standing
 
 FEWEST_PEOPLE = 8
@@ -17,12 +18,17 @@ _HOUSEHOLD = 6
 _ROSTERS = 40
 
 
-def calibrate(walks: Embedded) -> Calibration:
+def cohort_of(rendered: Floats, walks: Embedded) -> PackedCohort:
+    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(walks.vectors)
+    return PackedCohort.of(rendered, float(np.quantile(closeness, 0.9)))
+
+
+def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     people = len(np.unique(walks.person[walks.enrolled]))
     if people < FEWEST_PEOPLE:
         raise InputError(f"thresholds need {FEWEST_PEOPLE} validation people or more, not {people}")
     sizes = np.unique(np.geomspace(1, people * 0.7, 6).astype(int))
-    trials = {size: random_trials(walks, size, _ROSTERS) for size in {*sizes, _HOUSEHOLD}}
+    trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, _HOUSEHOLD}}
     pairs = trials[1].cosines[trials[1].is_stranger]
     usual = float(pairs.mean())
     strangers = {n: standing(t.cosines[t.is_stranger], usual) for n, t in trials.items()}
@@ -40,7 +46,7 @@ def calibrate(walks: Embedded) -> Calibration:
         known=float((bars - tightening * np.log(sizes)).max()),
         tightening=tightening,
         stranger=float(np.quantile(strangers[_HOUSEHOLD], _CALLED_STRANGER)),
-        unlike=float(np.quantile(pairs, 0.6)),
+        unlike=float(np.quantile(pairs, 0.85)),
         slope=slope,
         even=even,
     )

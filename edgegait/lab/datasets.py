@@ -62,6 +62,7 @@ def labelled_clips(folder: Path) -> dict[str, list[Path]]:
     }
     if len(people) < 2 or any(len(clips) < 2 for clips in people.values()):
         raise InputError(
-            f"{folder} must hold a folder for each of two or more people, with two or more clips in each"
+            f"{folder} must hold a folder for each of two or more people, with two or more clips in"
+            " each"
         )
     return people

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edgegait.arrays import Floats, Integers
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.datasets import FPS, CasiaWalk
+from edgegait.matchers.cohort import Cohort
 from edgegait.matchers.network import GaitModel
 
 Flags = NDArray[np.bool_]
@@ -59,7 +60,8 @@ def embed_casia(
 
 @dataclass(frozen=True)
 class Trials:
-    cosines: Floats  # (probes, roster)
+    plain: Floats  # (probes, roster)
+    cosines: Floats  # after the cohort's discount
     truth: Integers  # each probe's column, or -1 for a stranger
     condition: NDArray[np.str_]
 
@@ -73,11 +75,13 @@ class Trials:
         return first
 
 
-def random_trials(walks: Embedded, size: int, rosters: int, *, other_view: bool = False) -> Trials:
+def random_trials(
+    walks: Embedded, cohort: Cohort, size: int, rosters: int, *, other_view: bool = False
+) -> Trials:
     """Every probe against so many random rosters of one size, enrolled at its view or another."""
     rng, views = np.random.default_rng(size), np.unique(walks.view)
 
-    def parts() -> Iterator[tuple[Floats, Integers, NDArray[np.str_]]]:
+    def parts() -> Iterator[tuple[Floats, Floats, Integers, NDArray[np.str_]]]:
         for view in views:
             probes = ~walks.enrolled & (walks.view == view)
             for _ in range(rosters):
@@ -86,6 +90,7 @@ def random_trials(walks: Embedded, size: int, rosters: int, *, other_view: bool 
                 chosen = rng.choice(len(people), size, replace=False)
                 same = walks.person[probes, None] == people[chosen]
                 truth = np.where(same.any(axis=1), same.argmax(axis=1), -1)
-                yield cosines[:, chosen], truth, walks.condition[probes]
+                discounted = cohort.discounted(cosines[:, chosen], walks.vectors[probes])
+                yield cosines[:, chosen], discounted, truth, walks.condition[probes]
 
     return Trials(*map(np.concatenate, zip(*parts(), strict=True)))

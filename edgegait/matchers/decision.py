@@ -12,7 +12,7 @@ from msgspec import Struct
 from edgegait.arrays import Floats
 from edgegait.events import Reason, Status
 
-_SITE_SHARE = 0.5
+_SITE_SHARE = 0.75
 _PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
 _MARGIN = 0.08
 _EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
@@ -48,7 +48,10 @@ class Calibration(Struct, frozen=True):
     slope: float  # log odds of being enrolled, a unit of standing
     even: float  # the standing at even odds, in a roster of one
 
-    def decide(self, cosines: Floats, names: Sequence[str], *, final: bool) -> Verdict:
+    def decide(
+        self, plain: Floats, cosines: Floats, names: Sequence[str], *, final: bool
+    ) -> Verdict:
+        """`cosines` are the `plain` ones after the cohort's discount."""
         if not names:
             return Verdict("undetermined", reason="nobody enrolled")
         score, caution = float(standing(cosines, self.usual)), 0 if final else _EARLY_CAUTION
@@ -58,9 +61,8 @@ class Calibration(Struct, frozen=True):
         if crowded >= self.known + caution and (behind[1:2] >= _MARGIN).all():
             share = 1 / float(np.exp(-self.slope * behind).sum())
             return Verdict("known", names[int(cosines.argmax())], enrolled * share)
-        if score < self.stranger - 2 * caution and enrolled < 0.5:
+        # The discount is there to withhold names, so only half of it counts toward an alarm.
+        likeness = standing((plain + cosines) / 2, self.usual)
+        if likeness < self.stranger - 2 * caution and enrolled < 0.5:
             return Verdict("stranger", confidence=1 - enrolled)
         return Verdict("undetermined", reason="too close to call")
-
-    def are_strangers(self, a: Floats, b: Floats) -> bool:
-        return float(a @ b) < self.unlike

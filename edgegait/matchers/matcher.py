@@ -23,7 +23,8 @@ _log = logging.getLogger(__name__)
 
 class NetworkMatcher:
     def __init__(self, model: GaitModel, roster: Roster) -> None:
-        self._model, self._calibration, self._roster = model, model.calibration, roster
+        self._model, self._roster = model, roster
+        self._calibration, self._cohort = model.calibration, model.cohort
         self.reload()
 
     def describe(self, cycle: Cycle) -> Floats:
@@ -33,10 +34,12 @@ class NetworkMatcher:
         """Weigh one walk's cycles. A person counts for as much as their likeliest walk."""
         if self._roster.revision() != self._revision:
             self.reload()
-        cosines = np.empty(0)
+        best = cosines = np.empty(0)
         if self._names:
-            cosines = np.maximum.reduceat(self._walks @ unit(vectors.sum(axis=0)), self._firsts)
-        return self._calibration.decide(cosines, self._names, final=final)
+            walk = unit(vectors.sum(axis=0))
+            best = np.maximum.reduceat(self._walks @ walk, self._firsts)
+            cosines = self._cohort.discounted(best, walk)
+        return self._calibration.decide(best, cosines, self._names, final=final)
 
     def reload(self) -> None:
         """Read the roster, and make from its masks any vector that this model has not made yet."""
@@ -63,6 +66,7 @@ class NetworkMatcher:
             vector = self._model.embed_cycles(Walk.unpack(packed).cycles() if packed else [])
         except (BadZipFile, ZlibError, ValueError, KeyError) as error:
             raise StorageError(
-                f"{self._roster.path}: walk {walk} is damaged; `edgegait forget NAME --walk {walk}` drops it"
+                f"{self._roster.database.path}: walk {walk} is damaged; `edgegait forget NAME"
+                f" --walk {walk}` drops it"
             ) from error
         return b"" if vector is None else vector.astype(_STORED).tobytes()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -15,9 +16,11 @@ from edgegait.arrays import Floats, Image
 from edgegait.errors import InputError
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.gait.templates import PHASES, phase_templates
+from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration
 from edgegait.runtime import Network, shipped
 
+T = TypeVar("T")
 INPUT = "templates"
 SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
 
@@ -30,16 +33,15 @@ def unit(vectors: Floats) -> Floats:
 class GaitModel:
     def __init__(self, network: Network) -> None:
         self._network = network
-        self.name = network.digest
+        self.name, self.runtime = network.digest, network.runtime
 
     @cached_property
     def calibration(self) -> Calibration:
-        try:
-            return msgspec.json.decode(self._network.metadata["calibration"], type=Calibration)
-        except (KeyError, msgspec.MsgspecError) as error:
-            raise InputError(
-                "the model has no thresholds; make it with `edgegait export`"
-            ) from error
+        return self._carried("calibration", Calibration)
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return Cohort(self._carried("cohort", PackedCohort))
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] = "gait", folder: Path = Path()) -> GaitModel:
@@ -70,3 +72,13 @@ class GaitModel:
         """One cycle's vector. Adding the mirror image makes both ways of walking alike."""
         mirrored = np.roll(templates[:, ::-1], PHASES // 2, axis=2)
         return unit(self._network.run(np.stack([templates, mirrored])).sum(axis=0))
+
+    def are_strangers(self, a: Floats, b: Floats) -> bool:
+        """Whether two walks are too unlike to be one person's."""
+        return bool(self.cohort.discounted(a @ b, a) < self.calibration.unlike)
+
+    def _carried(self, key: str, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self._network.metadata[key], type=kind)
+        except (KeyError, msgspec.MsgspecError) as error:
+            raise InputError(f"the model has no {key}; make it with `edgegait export`") from error

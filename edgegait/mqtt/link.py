@@ -1,116 +1,147 @@
-"""Delivers visits to the broker: ended ones at least once and in order, live ones only while fresh."""
+"""A lasting link to the broker, on a thread of its own."""
 
 from __future__ import annotations
 
-import json
 import logging
+import math
 import random
 import threading
 import time
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable
+from typing import Protocol
+
+from paho.mqtt.client import MQTTMessage, topic_matches_sub
 
 from edgegait.errors import StorageError
-from edgegait.events import Visit
 from edgegait.mqtt.broker import Broker
-from edgegait.mqtt.connection import Connection, LinkError
-from edgegait.mqtt.outbox import Outbox
+from edgegait.mqtt.connection import Connection, LinkError, Message, RefusedError
 
-FRESH_S = 5
-_LONGEST_WAIT_S = 30
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30
+_MOST_POSTS = 1024
 _log = logging.getLogger(__name__)
+
+Handler = Callable[[MQTTMessage], None]
+
+
+class Backlog(Protocol):
+    def send_oldest(self, publish: Callable[[Message], None]) -> bool:
+        """False if nothing waits. An entry stays if `publish` raises."""
 
 
 class Link:
-    """Its thread owns the connection, and makes a new one after any failure.
+    """Sends what is live first, then retained states, then the backlog.
 
-    paho's own reconnection would send old messages again as they were, long after they were fresh.
+    It makes a new connection after any failure. paho's own reconnection would send old messages
+    again as they were, long after they were fresh.
     """
 
-    def __init__(self, broker: Broker, device: str, outbox: Outbox) -> None:
+    def __init__(self, broker: Broker, name: str = "", *, availability: str | None = None) -> None:
         self.problem: str | None = None
-        self._broker, self._device, self._outbox = broker, device, outbox
-        self._live: deque[Visit] = deque(maxlen=256)  # decided visits, and any the disk refused
-        self._born: dict[tuple[str, str], float] = {}  # by the monotonic clock, while fresh
-        self._stats: str | None = None
+        self.connected = threading.Event()
+        self.backlog: Backlog | None = None
+        self._broker, self._name, self._availability = broker, name, availability
+        self._handlers: dict[str, Handler] = {}
+        self._posts: deque[tuple[Message, float]] = deque(maxlen=_MOST_POSTS)
+        self._kept: dict[str, bytes | str] = {}
+        self._retained: dict[str, bytes | str] = {}  # what this connection has sent of _kept
+        self._refusals: set[str] = set()
         self._news, self._closing = threading.Event(), threading.Event()
-        self._progress_at = time.monotonic()
-        self._sending = True
+        self._busy, self._progress_at, self._wait_s = True, 0.0, _FIRST_WAIT_S
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
+
+    def listen(self, topic: str, handler: Handler) -> None:
+        """Before `start`. The handler runs on the network thread, so it must not wait."""
+        self._handlers[topic] = handler
+
+    def start(self) -> None:
         self._thread.start()
 
-    def send(self, visit: Visit) -> None:
-        now = time.monotonic()
-        fresh = {key: born for key, born in self._born.items() if now - born <= FRESH_S}
-        self._born = fresh | {(visit.id, visit.phase): now}
-        try:
-            (self._outbox.add if visit.phase == "ended" else self._live.append)(visit)
-        except StorageError as error:
-            _log.warning("%s; the visit is kept in memory", error)
-            self._live.append(visit)
+    def post(self, topic: str, payload: bytes | str, fresh_s: float = 60) -> None:
+        """Send once. Past `fresh_s`, neither we nor an MQTT 5 broker deliver it."""
+        self._posts.append((Message(topic, payload), time.monotonic() + fresh_s))
+        self.wake()
+
+    def keep(self, topic: str, payload: bytes | str) -> None:
+        """Have the broker retain this, now and after each reconnection."""
+        if self._kept.get(topic) != payload:
+            self._kept = self._kept | {topic: payload}
+            self.wake()
+
+    def repeat(self) -> None:
+        self._retained = {}
+        self.wake()
+
+    def wake(self) -> None:
         self._news.set()
 
-    def report(self, stats: Mapping[str, object]) -> None:
-        waiting = {"outbox": len(self._outbox), "outbox_dropped": self._outbox.dropped}
-        self._stats = json.dumps({**stats, **waiting})
-        self._news.set()
-
-    def close(self, patience_s: float) -> int:
-        """Deliver what waits, unless that stalls for so long. Returns how many visits are left."""
+    def close(self, patience_s: float) -> None:
+        """Deliver what waits, unless that stalls for so long."""
         self._progress_at = time.monotonic()
         while (
-            self._sending or self._news.is_set()
+            self._news.is_set() or self._busy
         ) and time.monotonic() - self._progress_at < patience_s:
             time.sleep(0.005)
         self._closing.set()
-        self._news.set()
+        self.wake()
         self._thread.join(2)
-        return len(self._outbox) + sum(visit.phase == "ended" for visit in self._live.copy())
 
     def _run(self) -> None:
-        self._wait_s = 0.5
         while not self._closing.is_set():
             try:
-                with Connection(self._broker, self._device, on_lost=self._news.set) as connection:
+                with Connection(
+                    self._broker, self._name, self._availability, self._receive, self.wake
+                ) as connection:
+                    self._retained = {}
+                    connection.begin(self._handlers)
+                    self.connected.set()
                     self._serve(connection)
             except (LinkError, StorageError) as error:
+                self.connected.clear()
                 if self.problem != str(error):
                     _log.warning("%s; trying again", error)
-                self.problem, self._sending = str(error), True
+                self.problem, self._busy = str(error), True
                 self._closing.wait(self._wait_s * random.uniform(0.5, 1))
                 self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
 
+    def _receive(self, message: MQTTMessage) -> None:
+        try:
+            for topic, handler in self._handlers.items():
+                if topic_matches_sub(topic, message.topic):
+                    handler(message)
+        except Exception:  # it would end paho's thread while the client still looked connected
+            _log.exception("a message could not be handled")
+
     def _serve(self, connection: Connection) -> None:
         while not self._closing.is_set():
-            self._sending = True
+            self._busy = True
             self._news.clear()
             connection.check()
-            if self._send_next(connection):
+            if self._send_current(connection):
+                continue
+            if self.backlog and self.backlog.send_oldest(connection.publish):
                 self._progress_at = time.monotonic()
                 continue
             if self.problem:
                 _log.warning("connected to %s", self._broker)
-            self.problem, self._sending, self._wait_s = None, False, 0.5
+            self.problem, self._busy, self._wait_s = None, False, _FIRST_WAIT_S
             self._news.wait()
 
-    def _send_next(self, connection: Connection) -> bool:
-        if self._live:
-            self._send(connection, self._live[0])
-            self._live.popleft()
-        elif entry := self._outbox.oldest():
-            self._send(connection, entry[1])
-            self._outbox.remove(entry[0])
-        elif stats := self._stats:
-            self._stats = None
-            connection.publish("stats", stats)
+    def _send_current(self, connection: Connection) -> bool:
+        kept = self._kept
+        if self._posts:
+            message, deadline = self._posts.popleft()
+            if (left_s := deadline - time.monotonic()) <= 0:
+                return True
+            message = message._replace(expiry_s=math.ceil(left_s))
+        elif topic := next((t for t in kept if kept[t] != self._retained.get(t)), None):
+            message, self._retained[topic] = Message(topic, kept[topic], retain=True), kept[topic]
         else:
             return False
+        try:
+            connection.publish(message)
+        except RefusedError as error:  # one forbidden topic must not hold up the others
+            if message.topic not in self._refusals:
+                _log.warning("%s", error)
+            self._refusals.add(message.topic)
         return True
-
-    def _send(self, connection: Connection, visit: Visit) -> None:
-        age_s = time.monotonic() - self._born.get((visit.id, visit.phase), float("-inf"))
-        if visit.phase == "ended":
-            connection.publish("visit", replace(visit, delayed=age_s > FRESH_S).to_json())
-        elif age_s < FRESH_S:
-            connection.publish("visit", visit.to_json(), expiry_s=max(round(FRESH_S - age_s), 1))

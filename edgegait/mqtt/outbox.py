@@ -29,7 +29,9 @@ class Outbox:
     def add(self, visit: Visit) -> None:
         with self._db.transaction():
             person = visit.person and folded(visit.person)
-            self._db.query("INSERT INTO outbox VALUES (NULL, ?, ?)", person, visit.to_json())
+            self._db.query(
+                "INSERT INTO outbox (person, visit) VALUES (?, ?)", person, visit.to_json()
+            )
             excess = max(len(self) - self._capacity, 0)
             self._db.query(
                 "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT ?)", excess

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -16,7 +16,9 @@ LONGEST_NAME = 100
 _MIGRATIONS = [
     [
         """CREATE TABLE people (
-            id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE, until TEXT)""",
+            id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE, until TEXT,
+            uid TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(8)))), fleet_digest TEXT)""",
+        "CREATE TABLE forgotten (uid TEXT PRIMARY KEY)",
         """CREATE TABLE consents (
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
             scope TEXT NOT NULL, given TEXT NOT NULL, PRIMARY KEY (person, scope))""",
@@ -24,7 +26,7 @@ _MIGRATIONS = [
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
             enrolled TEXT NOT NULL, camera TEXT NOT NULL, source TEXT NOT NULL,
-            cycles INTEGER NOT NULL, masks BLOB NOT NULL)""",
+            cycles INTEGER NOT NULL, from_fleet INTEGER NOT NULL, masks BLOB NOT NULL)""",
         "CREATE INDEX walks_by_person ON walks (person)",
         """CREATE TABLE vectors (
             walk INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
@@ -39,6 +41,7 @@ class NewWalk:
     source: str
     cycles: int
     masks: bytes
+    enrolled: str = field(default_factory=lambda: date.today().isoformat())
 
 
 @dataclass(frozen=True)
@@ -72,14 +75,20 @@ def folded(name: str) -> str:
     return clean_name(name).casefold()
 
 
+def scopes_of(text: str) -> list[str]:
+    scopes = text.lower().replace(",", " ").split()
+    if "identity" not in scopes or not set(scopes) <= set(SCOPES):
+        raise InputError(f"--consent must list identity, and may add {', '.join(SCOPES[1:])}")
+    return scopes
+
+
 class Roster:
     def __init__(self, folder: Path) -> None:
-        self._db = Database(folder / "roster.db", _MIGRATIONS)
-        self.path = self._db.path
+        self.database = Database(folder / "roster.db", _MIGRATIONS)
 
     def revision(self) -> int:
         """A number that changes when another process or `Roster` changes the file."""
-        return int(self._db.query("PRAGMA data_version")[0][0])
+        return int(self.database.query("PRAGMA data_version")[0][0])
 
     def enrol(
         self,
@@ -91,8 +100,8 @@ class Roster:
         replace: bool = False,
     ) -> int:
         """Add walks and consent, all or nothing. Returns how many of the walks were new."""
-        today, query, added = date.today().isoformat(), self._db.query, 0
-        with self._db.transaction():
+        today, query = date.today().isoformat(), self.database.query
+        with self.database.transaction():
             query(
                 "INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)",
                 clean_name(name),
@@ -102,40 +111,71 @@ class Roster:
             if replace:
                 query("DELETE FROM walks WHERE person = ?", person)
                 query("DELETE FROM consents WHERE person = ?", person)
-            if until:
-                query("UPDATE people SET until = ? WHERE id = ?", until.isoformat(), person)
+            query(  # consent given afresh outlasts one that has lapsed
+                "UPDATE people SET until = ? WHERE id = ? AND (? OR until < ?)",
+                until and until.isoformat(),
+                person,
+                bool(until or replace),
+                today,
+            )
             for scope in scopes:
-                query("INSERT OR IGNORE INTO consents VALUES (?, ?, ?)", person, scope, today)
-            for walk in walks:
-                if not query(
-                    "SELECT 1 FROM walks WHERE person = ? AND masks = ?", person, walk.masks
-                ):
-                    row = person, today, walk.camera, walk.source, walk.cycles, walk.masks
-                    query("INSERT INTO walks VALUES (NULL, ?, ?, ?, ?, ?, ?)", *row)
-                    added += 1
-        return added
+                query(
+                    "INSERT OR IGNORE INTO consents (person, scope, given) VALUES (?, ?, ?)",
+                    person,
+                    scope,
+                    today,
+                )
+            return sum(self.add_walk(person, walk) for walk in walks)
+
+    def add_walk(self, person: int, walk: NewWalk, *, from_fleet: bool = False) -> bool:
+        """False if the person has this very walk already."""
+        if self.database.query(
+            "SELECT 1 FROM walks WHERE person = ? AND masks = ?", person, walk.masks
+        ):
+            return False
+        self.database.query(
+            """INSERT INTO walks (person, from_fleet, camera, source, cycles, masks, enrolled)
+            VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            person,
+            from_fleet,
+            *astuple(walk),
+        )
+        return True
 
     def forget(self, name: str) -> None:
-        with self._db.transaction():
-            self._db.query("DELETE FROM people WHERE id = ?", self._id(name))
+        """Only a random number stays, by which no copy of the roster can bring them back."""
+        with self.database.transaction():
+            person = self._id(name)
+            self.database.query(
+                "REPLACE INTO forgotten (uid) SELECT uid FROM people WHERE id = ?", person
+            )
+            self.database.query("DELETE FROM people WHERE id = ?", person)
+
+    def names(self) -> dict[str, str]:
+        """By uid, which is the same at every door of a fleet."""
+        return dict(self.database.query("SELECT uid, name FROM people"))
 
     def drop_walk(self, name: str, walk: int) -> None:
-        with self._db.transaction():
+        with self.database.transaction():
             owned = [
                 row[0]
-                for row in self._db.query("SELECT id FROM walks WHERE person = ?", self._id(name))
+                for row in self.database.query(
+                    "SELECT id FROM walks WHERE person = ?", self._id(name)
+                )
             ]
             if walk not in owned:
                 raise InputError(f"{name} has no walk {walk}; `edgegait people --walks` lists them")
-            self._db.query("DELETE FROM walks WHERE id = ?", walk)
+            self.database.query("DELETE FROM walks WHERE id = ?", walk)
 
     def lapsed(self) -> list[str]:
         """The people whose consent has ended."""
-        rows = self._db.query("SELECT name FROM people WHERE until < ?", date.today().isoformat())
+        rows = self.database.query(
+            "SELECT name FROM people WHERE until < ?", date.today().isoformat()
+        )
         return [name for (name,) in rows]
 
     def people(self) -> list[Person]:
-        query = self._db.query
+        query = self.database.query
         walks = "SELECT id, enrolled, camera, source, cycles FROM walks WHERE person = ?"
         return [
             Person(
@@ -153,7 +193,7 @@ class Roster:
 
     def vectors(self, model: str) -> list[tuple[int, str, bytes | None]]:
         """(walk, name, vector) for everyone who consents; None where this model has made none."""
-        return self._db.query(
+        return self.database.query(
             """SELECT walks.id, name, vector FROM people JOIN walks ON person = people.id
             LEFT JOIN vectors ON walk = walks.id AND model = ?
             WHERE until IS NULL OR until >= ? ORDER BY people.id""",
@@ -162,24 +202,25 @@ class Roster:
         )
 
     def masks(self, walk: int) -> bytes | None:
-        rows = self._db.query("SELECT masks FROM walks WHERE id = ?", walk)
+        rows = self.database.query("SELECT masks FROM walks WHERE id = ?", walk)
         return rows[0][0] if rows else None
 
     def keep_vectors(self, model: str, vectors: dict[int, bytes]) -> None:
-        with self._db.transaction():
+        with self.database.transaction():
             for walk, vector in vectors.items():  # a walk may have been erased meanwhile
-                self._db.query(
-                    "REPLACE INTO vectors SELECT id, ?, ? FROM walks WHERE id = ?",
+                self.database.query(
+                    "REPLACE INTO vectors (walk, model, vector) SELECT id, ?, ? FROM walks WHERE"
+                    " id = ?",
                     model,
                     vector,
                     walk,
                 )
 
     def close(self) -> None:
-        self._db.close()
+        self.database.close()
 
     def _id(self, name: str) -> int:
-        rows = self._db.query("SELECT id FROM people WHERE folded = ?", folded(name))
+        rows = self.database.query("SELECT id FROM people WHERE folded = ?", folded(name))
         if not rows:
             raise InputError(f"nobody called {name} is enrolled")
         return int(rows[0][0])

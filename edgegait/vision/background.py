@@ -34,8 +34,8 @@ class Background:
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
         self._tolerance = np.full_like(self._coarse, 2 * _LEAST_TOLERANCE)
-        self._changed = np.zeros(self._coarse.shape[:2], np.uint8)
-        self._settled = self._changed.copy()
+        self._changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
+        self._settled: Image = self._changed.copy()
         self._derive_limits()
 
     def changes(self, frame: Image) -> list[Box]:
@@ -79,7 +79,7 @@ class Background:
         # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
         absorbed = cv2.threshold(self._settled, _SETTLED_LESSONS - 1, 255, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(absorbed):
-            absorbed = cv2.dilate(absorbed, _NEIGHBOURS, iterations=2) & resting
+            absorbed = cv2.bitwise_and(cv2.dilate(absorbed, _NEIGHBOURS, iterations=2), resting)
             cv2.copyTo(
                 self._frame,
                 cv2.resize(absorbed, plate.shape[1::-1], interpolation=cv2.INTER_NEAREST),
@@ -126,5 +126,5 @@ def _probes(coarse: Image) -> Image:
 
 
 def _nudged(value: Image, target: Image, step: int) -> Image:
-    steps = (step,) * 3
+    steps = np.full(4, step, np.float64)  # OpenCV's scalar
     return cv2.min(cv2.max(target, cv2.subtract(value, steps)), cv2.add(value, steps))

@@ -27,7 +27,8 @@ def check_frame(frame: Image) -> None:
         or max(width / height, height / width) > _WIDEST
     ):
         raise InputError(
-            f"a {width}x{height} frame is outside the limits: sides of {SMALLEST_SIDE} to {LARGEST_SIDE} pixels, at most {_WIDEST} to 1"
+            f"a {width}x{height} frame is outside the limits: sides of {SMALLEST_SIDE} to"
+            f" {LARGEST_SIDE} pixels, at most {_WIDEST} to 1"
         )
 
 

@@ -9,7 +9,7 @@ import cv2
 from edgegait.arrays import Image, window
 from edgegait.runtime import Network, shipped
 
-SIDE = 48
+SIDE, CELL = 12, 4  # cells a side, and pixels a cell
 INPUT = "outlines"
 _SURE_LOG_ODDS = 1.5
 
@@ -21,13 +21,17 @@ class Kind(IntEnum):
 
 
 def outline(mask: Image) -> Image:
-    """A mask that fills its box, centred in (SIDE, SIDE, 1)."""
+    """A mask that fills its box, centred in a square of cells.
+
+    A cell's pixels are its channels, which int8 kernels take far faster than a single channel.
+    """
     height, width = mask.shape
     side = max(height, width)
     square = window(
         mask, (width - side) // 2, (height - side) // 2, side, side, cv2.BORDER_CONSTANT
     )
-    return cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT)[..., None]
+    pixels = cv2.resize(square, (SIDE * CELL,) * 2, interpolation=cv2.INTER_LINEAR_EXACT)
+    return pixels.reshape(SIDE, CELL, SIDE, CELL).swapaxes(1, 2).reshape(SIDE, SIDE, -1)
 
 
 class Shapes:

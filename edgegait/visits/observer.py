@@ -57,10 +57,13 @@ class Observer:
         frame = working_frame(frame, self._settings.working_height)
         watcher = self._watcher = self._watcher or Watcher(*self._networks, frame, ms)
         news += map(self._end, watcher.look(frame, ms))
+        people = sum(track.is_person and track.last_ms == ms for track in watcher.tracks)
         for track in watcher.tracks:
             if track not in self.passages:
                 self.passages[track] = Passage(track, watcher.view)
-            if cycles := self.passages[track].observe(ms):
+            if cycles := self.passages[track].observe(
+                ms, others_in_view=track.last_ms == ms and people > track.is_person
+            ):
                 news.append(Progress(self.passages[track], cycles, ended=False))
         return news
 

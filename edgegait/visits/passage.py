@@ -16,6 +16,7 @@ from edgegait.vision.tracker import Track
 from edgegait.visits.framing import obstacle
 
 _LONGEST_INTERVAL_MS = 130
+_LONGEST_SHARED_MS = 300
 _REMEMBERED_MASKS = 900
 _HEIGHT_MEMORY_MS = 400
 
@@ -29,12 +30,17 @@ class Passage:
         self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
         self._heights: deque[tuple[int, int]] = deque()
         self._obstacles: Counter[Reason] = Counter()
-        self._interval_ms, self._last_ms = 0, track.first_ms
+        self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._company = 0  # per cent of recent masks that showed more than one walker
         self._ends: tuple[Box, Box] | None = None  # the first and last upright boxes
 
-    def observe(self, ms: int) -> list[Cycle]:
+    @property
+    def was_alone(self) -> bool:
+        return self._shared_ms <= _LONGEST_SHARED_MS
+
+    def observe(self, ms: int, *, others_in_view: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
+        self._shared_ms += others_in_view * (ms - self._last_ms)
         self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
         body, self._last_ms = self.track.seen, ms
         if body is None:
@@ -66,11 +72,13 @@ class Passage:
         return self._noted(self._detector.flush())
 
     def walk(self) -> Walk:
-        return Walk(self.view, *([row[i] for row in self._usable] for i in range(3)))
+        rows = self._usable
+        return Walk(self.view, [r[0] for r in rows], [r[1] for r in rows], [r[2] for r in rows])
 
     def obstacle(self) -> Reason:
         """The main reason why there is no cycle."""
-        tally = self._obstacles + Counter({"too few steps": len(self._usable) // 2 + 1})
+        tally = self._obstacles.copy()
+        tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
 
     def direction(self) -> Direction:

@@ -63,4 +63,7 @@ class Figure:
             return f"{self.name}: no cases"
         p, k = self.value, _Z**2 / self.count
         middle, reach = (p + k / 2) / (1 + k), math.sqrt(k * p * (1 - p) + k * k / 4) / (1 + k)
-        return f"{self.name}: {p:.1%} of {self.count} ({abs(middle - reach):.1%} to {middle + reach:.1%})"
+        return (
+            f"{self.name}: {p:.1%} of {self.count} ({abs(middle - reach):.1%} to"
+            f" {middle + reach:.1%})"
+        )

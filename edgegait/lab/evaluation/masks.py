@@ -83,7 +83,10 @@ def decision_figures(
 ) -> Iterator[Figure]:
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
     names = [str(column) for column in range(trials.cosines.shape[1])]
-    verdicts = [calibration.decide(row, names, final=True) for row in trials.cosines]
+    verdicts = [
+        calibration.decide(*rows, names, final=True)
+        for rows in zip(trials.plain, trials.cosines, strict=True)
+    ]
     named = np.array([int(verdict.person or -1) for verdict in verdicts])
     alarm = np.array([verdict.status == "stranger" for verdict in verdicts])
     strangers, enrolled = trials.is_stranger, ~trials.is_stranger
@@ -102,7 +105,7 @@ def rosters(bench: Bench) -> Iterator[Figure]:
     walks = bench.validation
     for other_view in False, True:
         for size in ROSTER_SIZES:
-            trials = random_trials(walks, size, 12, other_view=other_view)
+            trials = random_trials(walks, bench.model.cohort, size, 12, other_view=other_view)
             name = f"{size} enrolled at {'another' if other_view else 'the same'} view"
             yield from decision_figures(
                 trials, bench.model.calibration, name, int((~walks.enrolled).sum())
@@ -119,7 +122,7 @@ def casia_a(bench: Bench) -> Iterator[Figure]:
     for view in np.unique(walks.view):
         yield Figure.share(f"direction {view:02}", ranks(walks, "nm", view, view) == 0)
     for size in 1, 5:
-        trials = random_trials(walks, size, 20)
+        trials = random_trials(walks, bench.model.cohort, size, 20)
         yield from decision_figures(
             trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum())
         )

@@ -100,5 +100,5 @@ def crowd(bench: Bench) -> Iterator[Figure]:
 
     walks = Embedded.of(row(person, take) for person in range(_CROWD) for take in range(3))
     for size in 1, 20, _CROWD_ENROLLED:
-        trials = random_trials(walks, size, 2000 // size)
+        trials = random_trials(walks, bench.model.cohort, size, 2000 // size)
         yield from decision_figures(trials, bench.model.calibration, f"{size} enrolled", _CROWD)

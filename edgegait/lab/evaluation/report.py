@@ -11,28 +11,34 @@ from matplotlib.figure import Figure as Picture
 from edgegait.lab.evaluation.figures import Figure
 from edgegait.lab.evaluation.masks import rank_1_by_view
 from edgegait.lab.trials import Embedded, random_trials
+from edgegait.matchers.cohort import Cohort
 
 
-def write_report(folder: Path, figures: dict[str, list[Figure]], sets: dict[str, Embedded]) -> Path:
+def write_report(
+    folder: Path, figures: dict[str, list[Figure]], sets: dict[str, Embedded], cohort: Cohort
+) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     lines = ["# edgegait evaluation", ""]
     for protocol, results in figures.items():
         lines += [f"## {protocol}", "", *(f"- {figure}" for figure in results), ""]
     for name, walks in sets.items():
-        _picture(walks).savefig(folder / f"{name}.png")
+        _picture(walks, cohort).savefig(folder / f"{name}.png")
         lines += [f"## Scores: {name}", "", f"![Curves, histograms and views]({name}.png)", ""]
     (report := folder / "report.md").write_text("\n".join(lines), "utf-8")
     return report
 
 
-def _picture(walks: Embedded) -> Picture:
+def _picture(walks: Embedded, cohort: Cohort) -> Picture:
     conditions = np.unique(walks.condition[~walks.enrolled])
     has_views = len(np.unique(walks.view)) > 1
     picture = Picture((15, 9 if has_views else 4.5), layout="constrained")
     rows = picture.subplots(1 + has_views, 3, squeeze=False)
     cmc, open_set, histogram = rows[0]
     people = len(np.unique(walks.person[walks.enrolled]))
-    closed, half = random_trials(walks, people, 1), random_trials(walks, max(people // 2, 1), 10)
+    closed, half = (
+        random_trials(walks, cohort, people, 1),
+        random_trials(walks, cohort, max(people // 2, 1), 10),
+    )
     strangers = half.cosines[half.is_stranger].max(axis=1)
     shares = np.geomspace(0.001, 1, 60)
     histogram.hist(

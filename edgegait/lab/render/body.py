@@ -149,7 +149,7 @@ def _leg(
 
 def _arm(body: Body, neck: Floats, sign: int, swing: float) -> dict[str, Floats]:
     def hanging(angle: float, out: float) -> Floats:
-        return body.arm * np.array([sign * out, -math.cos(angle), math.sin(angle)])
+        return np.asarray(body.arm * np.array([sign * out, -math.cos(angle), math.sin(angle)]))
 
     shoulder = neck + np.array([sign * 0.098 * body.shoulders * body.build**0.7, -0.035, 0])
     elbow = shoulder + 0.17 * hanging(0.8 * swing - 0.08, body.arm_out_rad)

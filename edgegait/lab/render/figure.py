@@ -63,7 +63,7 @@ PLAIN = Outfit()
 
 def dress(body: Body, outfit: Outfit, at: dict[str, Floats]) -> list[Solid]:
     def ball(centre: Floats, *radii: float) -> Floats:
-        return centre + SPHERE * (np.array(radii) * body.height_m)
+        return np.asarray(centre + SPHERE * (np.array(radii) * body.height_m))
 
     def limb(material: Material, a: str, b: str, first: float, second: float) -> Solid:
         return material, np.vstack([ball(at[a], first), ball(at[b], second)])
@@ -122,7 +122,7 @@ Shape = Callable[[Body, Outfit, float], list[Solid]]  # in body coordinates, aft
 
 @dataclass(frozen=True)
 class Walk:
-    """A straight walk between two points on the ground, in metres right of and before the camera."""
+    """A straight walk between two points, in metres to the right of and before the camera."""
 
     body: Body
     start: tuple[float, float]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def _palette(seed: int) -> Floats:
 
 @dataclass(frozen=True)
 class Scene:
-    camera: Camera = Camera()
+    camera: Camera = field(default_factory=Camera)
     seed: int = 0
     noise: float = 2.5  # grey levels
     sun: tuple[float, float] | None = (0.35, -0.15)
@@ -62,7 +62,7 @@ class Scene:
                 ends = self.camera.project(np.array(joint, float))[0].astype(np.int32)
                 cv2.polylines(picture, [ends], False, (112, 116, 118))
         grain = 7 * clouds(rng, size, 30) + 4 * clouds(rng, size, 3, 2)
-        return picture + grain[..., None]
+        return np.asarray(picture + grain[..., None])
 
     def frame(self, walks: Sequence[Walk], seconds: float) -> Image:
         picture, bodies = self.backdrop.copy(), np.zeros(self.camera.size[::-1], bool)
@@ -80,7 +80,7 @@ class Scene:
         rng = np.random.default_rng([self.seed, round(seconds * 1000)])
         grain = self.noise * rng.standard_normal(picture.shape[:2], np.float32)
         lit = self.light(cv2.GaussianBlur(picture, (3, 3), 0.5), bodies, seconds) + grain[..., None]
-        return lit.clip(0, 255).astype(np.uint8)
+        return np.asarray(lit.clip(0, 255), np.uint8)
 
     def film(self, walks: Sequence[Walk], fps: float = 25) -> Iterator[tuple[Image, float]]:
         """Frames and their times, until a second after the last walk."""

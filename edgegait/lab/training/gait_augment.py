@@ -32,7 +32,7 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     across = _X * (1 - 2 * chance(0.5)) + moved * (between(-0.03, 0.03) + between(-0.08, 0.08) * _Y)
     down = _Y * (1 + moved * between(-0.02, 0.02)) + moved * between(-0.015, 0.015)
     down = down - tilt * (1 - _Y**2) / 2 + moved * between(-0.03, 0.03) * _X
-    grid = torch.stack(torch.broadcast_tensors(across / widths, down), 3)
+    grid = torch.stack([across / widths, down], 3)
     templates = functional.grid_sample(templates, grid, align_corners=False)
 
     # A coat hides much of the arms' and thighs' swing.

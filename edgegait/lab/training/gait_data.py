@@ -36,8 +36,8 @@ class People:
     def __init__(self, path: Path, walks: Iterable[Walk]) -> None:
         """`walks` is read only if `path` is not there yet."""
         if not path.exists():
-            rows = [(p, CONDITIONS.index(c), t) for p, c, cycles in walks for t in cycles]
-            person, condition, templates = zip(*rows, strict=True) if rows else ((), (), ())
+            table = [(p, CONDITIONS.index(c), t) for p, c, cycles in walks for t in cycles]
+            person, condition, templates = zip(*table, strict=True) if table else ((), (), ())
             np.savez(
                 partial := path.with_name("partial.npz"),
                 person=person,

@@ -20,6 +20,7 @@ from edgegait.lab.training.recipe import GaitRecipe
 from edgegait.matchers.network import INPUT
 
 _CYCLES_EACH = 4
+_COHORT = 600
 _WHITENING_BATCHES = 150
 _WHITENING_FLOOR = 1.5
 
@@ -38,7 +39,8 @@ class GaitTask(Task):
         if len(self._real) < recipe.real_people:
             (cache / "real.npz").unlink()
             raise InputError(
-                f"the recipe needs {recipe.real_people} real people, but --data and --clips give {len(self._real)}"
+                f"the recipe needs {recipe.real_people} real people, but --data and --clips give"
+                f" {len(self._real)}"
             )
         classes = len(self._real) + population
         self.network = nn.Sequential(Trunk(), Embedder())
@@ -85,6 +87,11 @@ class GaitTask(Task):
         )
         scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
         return nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
+
+    def cohort(self) -> Image:
+        """Plain cycles of as many rendered people as there are."""
+        people = np.arange(_COHORT) % len(self._rendered)
+        return np.concatenate([self._rendered.cycles(person, 1, self._rng) for person in people])
 
     def examples(self) -> Iterator[Image]:
         for _ in range(8):

@@ -115,7 +115,7 @@ class MaskData:
         ground = _halve(cv2.warpAffine(figure.shadow, placing, _FINE)) / np.float32(255)
         picture *= _triple(self._shadows(cover, ground))
         palette = _clothes(np.random.default_rng(look), scene)
-        colours = _halve(palette.take(materials, axis=0))
+        colours = _halve(palette.take(np.asarray(materials, np.uint8), axis=0))
         folds = self._texture(1, 4) * self._rng.uniform(0, 0.16) + self._texture(
             4, 6
         ) * self._rng.uniform(0, 0.15)
@@ -212,7 +212,7 @@ class MaskData:
             picture = cv2.addWeighted(
                 picture, exposure * (1 + halo), cv2.blur(picture, (3, 3)), -exposure * halo, 0
             )
-            photo = (
+            photo: Image = (
                 (picture + _triple(grain * self._texture(0, 1)[: sensor[1], : sensor[0]]))
                 .clip(0, 255)
                 .astype(np.uint8)

@@ -15,15 +15,16 @@ from edgegait.config import Settings
 from edgegait.enrolment import passages_in
 from edgegait.errors import InputError
 from edgegait.lab import datasets
-from edgegait.lab.calibration import calibrate
+from edgegait.lab.calibration import calibrate, cohort_of
 from edgegait.lab.training import loop
 from edgegait.lab.training.export import describe, export
 from edgegait.lab.training.gait_data import casia_walks, filmed_walks
 from edgegait.lab.training.gait_task import GaitTask
 from edgegait.lab.training.mask_task import MaskTask
-from edgegait.lab.training.recipe import AnyRecipe, GaitRecipe, MaskRecipe, ShapeRecipe
+from edgegait.lab.training.recipe import AnyRecipe, MaskRecipe, ShapeRecipe
 from edgegait.lab.training.shape_task import ShapeTask
 from edgegait.lab.trials import Embedded, embed_casia
+from edgegait.matchers.cohort import Cohort
 from edgegait.matchers.network import GaitModel
 
 _HELD_OUT = 4  # without CASIA-B, every fourth of a user's people sets the thresholds
@@ -54,9 +55,12 @@ class Run(msgspec.Struct, frozen=True):
         export(task, *files)
         np.save(folder / "examples.npy", np.concatenate(list(task.examples())))
         metadata = {"recipe": msgspec.json.encode(self.recipe).decode(), "step": str(step)}
-        if isinstance(self.recipe, GaitRecipe):
-            calibration = calibrate(self._validation(GaitModel.load(files[1])))
-            metadata["calibration"] = msgspec.json.encode(calibration).decode()
+        if isinstance(task, GaitTask):
+            int8 = GaitModel.load(files[1])
+            walks = self._validation(int8)
+            cohort = cohort_of(np.array([int8.embed_templates(t) for t in task.cohort()]), walks)
+            metadata["cohort"] = msgspec.json.encode(cohort).decode()
+            metadata["calibration"] = msgspec.json.encode(calibrate(walks, Cohort(cohort))).decode()
         for file in files:
             describe(file, metadata)
         shutil.copyfile(files[1], model)

@@ -18,7 +18,7 @@ from edgegait.lab.training.figures import figure
 from edgegait.lab.training.layers import conv
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import ShapeRecipe
-from edgegait.vision.shapes import INPUT, Kind, outline
+from edgegait.vision.shapes import CELL, INPUT, Kind, outline
 
 _FIGURES = 2500
 _SHEET = (160, 120)
@@ -34,13 +34,13 @@ _CAST: list[tuple[Shape, Kind]] = [
 
 
 class ShapeNet(nn.Module):
-    """(n, SIDE, SIDE, 1) bytes to (n, kinds) scores."""
+    """Outlines to (n, kinds) scores."""
 
     def __init__(self) -> None:
         super().__init__()
-        halvings = conv(1, 16, 4, 2), conv(16, 32, 3, 2), conv(32, 48, 3, 2), conv(48, 64, 3, 2)
+        stages = conv(CELL**2, 32), conv(32, 48, 3, 2), conv(48, 64, 3, 2)
         self.layers = nn.Sequential(
-            *halvings, nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, len(Kind), 1)
+            *stages, nn.Conv2d(64, 64, 3), nn.ReLU(), nn.Conv2d(64, len(Kind), 1)
         )
 
     def forward(self, outlines: Tensor) -> Tensor:
@@ -87,8 +87,8 @@ class ShapeTask(Task):
             mask[top + int(height * rng.uniform(0.4, 0.9)) :] = 0
         soft = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.4, 1.5)).astype(np.float32)
         ragged = soft * (1 + self._noise[rng.integers(len(self._noise))] * rng.uniform(0, 0.45))
-        ragged = (ragged > rng.uniform(50, 190)) * np.uint8(255)
-        mask = ragged if ragged.any() else mask
+        worn = (ragged > rng.uniform(50, 190)) * np.uint8(255)
+        mask = worn if worn.any() else mask
         left, top, width, height = cv2.boundingRect(mask)
         return outline(mask[top : top + max(height, 1), left : left + max(width, 1)])
 
@@ -113,5 +113,7 @@ class ShapeTask(Task):
         ) * np.uint8(255)
         if rng.random() < 0.15:  # a scrap of shadow that the refiner left
             shadow = cv2.warpAffine(drawn.shadow, placing, _SHEET)
-            mask |= shadow & cv2.dilate(mask, np.ones(rng.integers(3, 14, 2), np.uint8))
+            mask |= cv2.bitwise_and(
+                shadow, cv2.dilate(mask, np.ones(rng.integers(3, 14, 2), np.uint8))
+            )
         return mask

@@ -1,25 +1,21 @@
-"""identify and run."""
+"""identify."""
 
 from __future__ import annotations
 
-import signal
 import sys
 from argparse import Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from msgspec.structs import asdict
 from tqdm import tqdm
 
 from edgegait.annotation import Annotator
 from edgegait.capture.sources import Source, open_source
 from edgegait.capture.writer import VideoWriter
 from edgegait.cli.frames import frames_of
-from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
 from edgegait.pipeline import Pipeline
-from edgegait.service import Service
 
 
 def identify(options: Namespace) -> None:
@@ -39,31 +35,6 @@ def identify(options: Namespace) -> None:
                 if annotator:
                     annotator.write(frame, pipeline.observer.passages.values(), visits)
             _print_ended(pipeline.finish(), source, options.json)
-
-
-def run(options: Namespace) -> None:
-    folder = data_folder(options.data_dir)
-    given = {
-        name: value
-        for name in ("source", "broker", "device")
-        if (value := getattr(options, name)) is not None
-    }
-    settings = Settings(**asdict(Settings.load(folder)) | given)
-    if settings.source is None:
-        raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
-    source = open_source(
-        str(settings.source), settings.folder_fps, Path() if options.source else folder
-    )
-    service = Service(
-        folder,
-        settings,
-        source,
-        lambda visit: print(visit.to_json(), flush=True),
-        loop=options.loop,
-    )
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: service.stop())
-    service.run()
 
 
 def _refuse_to_overwrite(video: Path, sources: list[Source]) -> None:

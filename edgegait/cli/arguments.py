@@ -1,0 +1,183 @@
+"""The commands and their options."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import NoReturn
+
+from edgegait import __version__
+from edgegait.config import DEVICE_NAME, DEVICE_RULE
+
+_SOURCE = "a video file, a folder of frames, a camera such as /dev/video0, or a URL"
+_CONSENT = "what they agreed to: identity[,health,appearance,custom]"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def parser_of_commands() -> argparse.ArgumentParser:
+    common = Parser(add_help=False)
+    common.add_argument(
+        "--data-dir",
+        metavar="DIR",
+        default=argparse.SUPPRESS,
+        help="the folder of settings and roster (default: $EDGEGAIT_DATA_DIR, or the platform's)",
+    )
+    parser = Parser(
+        "edgegait", description="Recognise enrolled people by their walk.", parents=[common]
+    )
+    parser.add_argument("--version", action="version", version=f"edgegait {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str, *aliases: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(
+            name, aliases=aliases, help=summary, description=summary, parents=[common]
+        )
+        added.set_defaults(handler=(module, name))
+        return added
+
+    add = command("demo", "demo", "show the whole job on rendered walkers").add_argument
+    add(
+        "--video",
+        type=Path,
+        default=Path("edgegait-demo.mp4"),
+        help="where to leave the annotated video",
+    )
+
+    add = command("enrol", "roster", "add walks to a person", "enroll").add_argument
+    add("name", metavar="NAME")
+    add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
+    add(
+        "--consent",
+        required=True,
+        metavar="SCOPES",
+        help=_CONSENT,
+    )
+    add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="erase them after this day")
+    add("--replace", action="store_true", help="discard their earlier walks and consent")
+    add("--seconds", type=float, default=20, help="how long to watch a camera (default: 20)")
+
+    add = command("people", "roster", "list the enrolled people").add_argument
+    add("--walks", action="store_true", help="list each walk too")
+    add("--json", action="store_true", help="one JSON object a person")
+
+    add = command("forget", "roster", "erase a person").add_argument
+    add("name", metavar="NAME")
+    add("--walk", type=int, metavar="NUMBER", help="erase only this walk")
+
+    add = command(
+        "identify", "identify", "print one line for each visit in the sources"
+    ).add_argument
+    add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
+    add("--json", action="store_true", help="print the visit message, plus its source")
+    add(
+        "--annotate",
+        type=Path,
+        metavar="OUT.mp4",
+        help="write a video with masks, tracks and names",
+    )
+    add("--matcher", choices=["network"], default="network")
+
+    add = command("run", "run", "watch a source and publish its visits").add_argument
+    add("--source", help=_SOURCE)
+    add(
+        "--broker",
+        metavar="URL",
+        help="HOST for TLS, or mqtt://HOST; without one, visits are printed",
+    )
+    add("--device", metavar="ID", help="this door's name in topics (default: the host name)")
+    add("--loop", action="store_true", help="play a file for ever, at its own pace")
+
+    add = command("train", "training", "train a network; run it again to resume").add_argument
+    add("recipe", type=Path, metavar="RECIPE.toml")
+    add("folder", type=Path, metavar="FOLDER", help="keeps the examples and the checkpoint")
+    add("--data", type=Path, metavar="DIR", help="the folder that holds casia-b/")
+    add("--clips", type=Path, metavar="DIR", help="your own clips, in one folder a person")
+
+    add = command("export", "training", "write a trained network as int8 ONNX").add_argument
+    add("folder", type=Path, metavar="FOLDER", help="as given to train")
+    add("model", type=Path, metavar="OUT.onnx")
+
+    add = command("evaluate", "evaluate", "measure accuracy").add_argument
+    add(
+        "protocols",
+        metavar="PROTOCOL",
+        nargs="*",
+        help="see docs/accuracy.md (default: all that the data allows)",
+    )
+    add("--data", type=Path, metavar="DIR", help="the folder of public data sets")
+    add("--clips", type=Path, metavar="DIR", help="your own clips, in one folder a person")
+    add("--model", default="gait", help="a shipped model's name, or a file")
+    add("--report", type=Path, metavar="DIR", help="write the figures there, with pictures")
+    add = command("join", "fleet", "make this board trust a fleet").add_argument
+    add(
+        "bundle",
+        type=Path,
+        metavar="BUNDLE.json",
+        help="the fleet's join.json, or this door's own bundle",
+    )
+
+    _add_fleet(commands.add_parser("fleet", help="run many doors", description="Run many doors."))
+    return parser
+
+
+def _add_fleet(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, *needs: str) -> Callable[..., object]:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(handler=("fleet", name.replace("-", "_")))
+        added.add_argument("folder", type=Path, metavar="DIR", help="the fleet's folder")
+        if "door" in needs:
+            added.add_argument("door", type=_door, metavar="DOOR")
+        if "broker" in needs:
+            added.add_argument("--broker", metavar="URL", help="default: from DIR/config.toml")
+        if "keys" in needs:
+            added.add_argument(
+                "--keys", type=Path, metavar="FILE", help="offline-keys.json, if moved"
+            )
+        return added.add_argument
+
+    command("init", "make a fleet's keys")
+    add = command("add-door", "make a bundle with a door's key, login and settings", "door")
+    add("--config", type=Path, metavar="FILE", help="that door's own settings")
+    command("replace", "make a bundle for a door's new board, and shut out the old one", "door")
+    command("revoke", "shut out a stolen board", "door")
+
+    add = command("release", "sign new settings, a model or a program", "keys")
+    add("--config", type=Path, metavar="FILE")
+    add("--model", type=Path, metavar="FILE")
+    add("--wheel", type=Path, metavar="FILE", nargs="+", action="extend", default=[])
+    add(
+        "--first",
+        metavar="DOOR",
+        nargs="+",
+        default=[],
+        help="the others wait until it runs at these",
+    )
+    command("rotate", "replace the release keys, and renew their metadata", "keys")
+    command("serve", "serve releases and the roster", "broker")
+    command("status", "list the doors, their releases and their health", "broker")
+
+    add = command("command", "send a door a signed command", "door", "broker")
+    add("action", metavar="ACTION", help="status, restart, forget NAME, or set KEY VALUE")
+    add("words", metavar="WORD", nargs="*")
+    add = command("enrol", "enrol someone who walks to a door now", "door", "broker")
+    add("name", metavar="NAME")
+    add("--consent", required=True, metavar="SCOPES", help=_CONSENT)
+    add("--seconds", type=float, default=60, help="how long to watch (default: 60)")
+
+    command("backup", "write the whole fleet to one file")("file", type=Path, metavar="FILE")
+    command("restore", "make a new folder from a back-up")("file", type=Path, metavar="FILE")
+
+
+def _door(name: str) -> str:
+    if not re.fullmatch(DEVICE_NAME, name):
+        raise argparse.ArgumentTypeError(DEVICE_RULE)
+    return name

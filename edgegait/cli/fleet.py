@@ -1,0 +1,195 @@
+"""fleet and join."""
+
+from __future__ import annotations
+
+import json
+import re
+from argparse import Namespace
+from contextlib import closing, suppress
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from edgegait.cli.signals import on_stop
+from edgegait.config import data_folder
+from edgegait.errors import EdgegaitError, InputError
+from edgegait.files import read_json, read_toml
+from edgegait.fleet import backup as archives
+from edgegait.fleet import console
+from edgegait.fleet.fleet import Fleet
+from edgegait.fleet.releasing import make_release
+from edgegait.fleet.repository import Repository
+from edgegait.fleet.server import Server
+from edgegait.member import joining, protocol
+from edgegait.roster.store import NewWalk, Roster, clean_name, scopes_of
+
+_WARN_WITHIN = timedelta(days=31)
+_RELOAD = "Give the broker the new files in {}, and restart it."
+
+
+def join(options: Namespace) -> None:
+    joining.join(data_folder(options.data_dir), read_json(options.bundle, protocol.Bundle))
+    print("Joined. Restart the service if it is running.")
+
+
+def init(options: Namespace) -> None:
+    Fleet.create(options.folder).close()
+    print(
+        f"Made a fleet in {options.folder}. Keep offline-keys.json away from the machine that"
+        " serves it."
+    )
+
+
+def add_door(options: Namespace) -> None:
+    settings = read_toml(options.config, dict) if options.config else {}
+    _say_bundle(options, Fleet(options.folder).add_door(options.door, settings))
+
+
+def replace(options: Namespace) -> None:
+    _say_bundle(options, Fleet(options.folder).replace(options.door))
+
+
+def revoke(options: Namespace) -> None:
+    Fleet(options.folder).revoke(options.door)
+    print(f"Revoked {options.door}.", _RELOAD.format(options.folder / "mosquitto"))
+
+
+def release(options: Namespace) -> None:
+    if not (options.config or options.model or options.wheel):
+        raise InputError("give --config, --model or --wheel")
+    fleet, repository = Fleet(options.folder), Repository(options.folder, options.keys)
+    made = make_release(
+        fleet,
+        repository,
+        config=options.config,
+        model=options.model,
+        wheels=options.wheel,
+        first=options.first,
+    )
+    print(
+        f"Signed release {made.number}: settings {len(made.settings)}, models"
+        f" {int(bool(made.model))}, wheels {len(made.wheels)}."
+    )
+
+
+def rotate(options: Namespace) -> None:
+    Repository(Fleet(options.folder).folder, options.keys).rotate()
+    print("Made new release keys, and renewed the metadata. Back the fleet up again.")
+
+
+def serve(options: Namespace) -> None:
+    fleet = Fleet(options.folder)
+    server = Server(fleet, fleet.broker(options.broker))
+    on_stop(server.stop)
+    server.run()
+
+
+def status(options: Namespace) -> None:
+    fleet = Fleet(options.folder)
+    heard, pending = console.retained(fleet.broker(options.broker)), fleet.pending()
+    rows = [["door", "state", "release", "roster", "fps", "notes"]]
+    for door in sorted({*heard, *fleet.doors()}):
+        stats, update = (_fields(heard[door].get(topic)) for topic in ("stats", "update"))
+        state = (
+            "revoked"
+            if fleet.is_revoked(door)
+            else heard[door].get("availability", b"unseen").decode(errors="replace")
+        )
+        roster = "pending" if door in pending else "current" if door in fleet.doors() else "own"
+        notes = "; ".join(
+            map(str, filter(None, [stats.get("problem"), update.get("release_summary")]))
+        )
+        rows.append(
+            [door, state, update.get("installed_version", ""), roster, stats.get("fps", ""), notes]
+        )
+    cells = [[_printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    for role, expiry in Repository(fleet.folder).expiries().items():
+        if expiry - datetime.now(timezone.utc) < _WARN_WITHIN:
+            print(
+                f"warning: updates stop when the {role} metadata expires on {expiry:%Y-%m-%d}; run"
+                " `fleet rotate`"
+            )
+
+
+def command(options: Namespace) -> None:
+    match [options.action, *options.words]:
+        case ["status"]:
+            action: protocol.Action = protocol.Status()
+        case ["restart"]:
+            action = protocol.Restart()
+        case ["forget", name]:
+            action = protocol.Forget(name)
+        case ["set", key, value]:
+            with suppress(ValueError):  # anything that is not JSON is plain text
+                value = json.loads(value)
+            action = protocol.Set(key, value)
+        case _:
+            raise InputError("the commands are: status, restart, forget NAME, set KEY VALUE")
+    fleet = Fleet(options.folder)
+    print(
+        _printable(console.command(fleet, fleet.broker(options.broker), options.door, action).text)
+    )
+
+
+def enrol(options: Namespace) -> None:
+    fleet, name, scopes = (
+        Fleet(options.folder),
+        clean_name(options.name),
+        scopes_of(options.consent),
+    )
+    if not (seal := fleet.seal(options.door)):
+        raise InputError(f"{options.door} has no key of its own; see `fleet add-door`")
+    if not 0 < options.seconds <= protocol.LONGEST_ENROLMENT_S:
+        raise InputError(f"--seconds must be above 0 and at most {protocol.LONGEST_ENROLMENT_S}")
+    print(
+        f"Have {name} walk to {options.door} alone, a few times, in the next {options.seconds:g}"
+        " seconds.",
+        flush=True,
+    )
+    reply = console.command(
+        fleet,
+        fleet.broker(options.broker),
+        options.door,
+        protocol.Enrol(options.seconds),
+        options.seconds,
+    )
+    walks = seal.open(str(reply.id), reply.sealed or b"", list[NewWalk])
+    print(
+        f"Walks seen: {len(walks)}. Cycles: {sum(walk.cycles for walk in walks)}. They agree with"
+        " each other."
+    )
+    with suppress(EOFError):
+        if input(f"Was every one of them {name}? [y/N] ").strip().lower() in ("y", "yes"):
+            with closing(Roster(fleet.folder)) as roster:
+                roster.enrol(name, scopes, walks)
+            return print(f"Enrolled {name}.")
+    raise EdgegaitError("not confirmed, so nothing was kept")
+
+
+def backup(options: Namespace) -> None:
+    archives.back_up(Fleet(options.folder).folder, options.file)
+    print(f"Wrote {options.file}. It holds the fleet's secrets and everybody's walks.")
+
+
+def restore(options: Namespace) -> None:
+    archives.restore(options.file, options.folder)
+    print(f"Restored {options.folder}. Revoke again any door that was revoked since the back-up.")
+
+
+def _say_bundle(options: Namespace, bundle: object) -> None:
+    print(f"On the board, run `edgegait join` on {bundle}, then delete that file.")
+    print(_RELOAD.format(options.folder / "mosquitto"))
+
+
+def _fields(payload: bytes | None) -> dict[str, Any]:
+    try:
+        return protocol.decode(payload or b"", dict[str, Any])
+    except InputError:
+        return {}
+
+
+def _printable(value: object) -> str:
+    """What a door says must not drive the operator's terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))

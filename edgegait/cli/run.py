@@ -1,0 +1,49 @@
+"""run."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from edgegait.cli.signals import on_stop
+from edgegait.config import Settings, data_folder
+from edgegait.errors import InputError
+from edgegait.files import locked
+from edgegait.updates import pulse
+from edgegait.updates.slots import MEMBERSHIP
+from edgegait.updates.supervisor import Supervisor
+
+
+def run(options: Namespace) -> int:
+    folder = data_folder(options.data_dir)
+    if not (folder / MEMBERSHIP).exists() or pulse.VARIABLE in os.environ:
+        return _serve(folder, options)
+    supervisor = Supervisor(folder, options.arguments)
+    on_stop(supervisor.stop)
+    with locked(folder / "supervisor.lock", or_else=f"another service uses {folder}"):
+        return supervisor.run()
+
+
+def _serve(folder: Path, options: Namespace) -> int:
+    # Imported here, so that a supervisor stays small.
+    from edgegait.capture.sources import open_source
+    from edgegait.service import Service
+
+    given = {name: getattr(options, name) for name in ("source", "broker", "device")}
+    settings = Settings.load(folder).changed({k: v for k, v in given.items() if v is not None})
+    if settings.source is None:
+        raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
+    source = open_source(
+        str(settings.source), settings.folder_fps, Path() if options.source else folder
+    )
+    service = Service(
+        folder,
+        settings,
+        source,
+        lambda visit: print(visit.to_json(), flush=True),
+        loop=options.loop,
+    )
+    on_stop(service.stop)
+    service.run()
+    return pulse.RESTART if service.wants_restart else 0

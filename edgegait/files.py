@@ -1,0 +1,73 @@
+"""Small files: read into validated structures, and written so that a power cut cannot tear them."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from edgegait.errors import EdgegaitError, InputError
+
+LARGEST_BYTES = 64 * 1024
+T = TypeVar("T")
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    with path.open("rb") as file:
+        content = file.read(LARGEST_BYTES + 1)
+    if len(content) > LARGEST_BYTES:
+        raise InputError(f"{path}: larger than {LARGEST_BYTES // 1024} KB")
+    try:
+        return msgspec.toml.decode(content.decode("utf-8-sig"), type=kind)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from error
+
+
+def read_json(path: Path, kind: type[T], *, missing: T | None = None) -> T:
+    if missing is not None and not path.exists():
+        return missing
+    try:
+        return msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
+    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not the file meant: {error}") from error
+
+
+def write_json(path: Path, value: object) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(value)))
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file is its owner's alone, and is either as it was or complete."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    (partial := path.with_name(f".{path.name}.partial")).touch(0o600)
+    partial.write_bytes(content)
+    flush(partial)
+    partial.replace(path)
+    flush(path.parent)
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def locked(path: Path, *, or_else: str | None = None) -> Iterator[None]:
+    """Wait for other processes to let go of this lock; or, given `or_else`, raise that."""
+    path.touch(0o600)
+    with path.open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if or_else else 0))
+        except BlockingIOError as error:
+            raise EdgegaitError(or_else) from error
+        yield

@@ -1,0 +1,45 @@
+"""Vectors of people who are nobody: rendered walkers, carried in the model's file."""
+
+from __future__ import annotations
+
+import numpy as np
+from msgspec import Struct
+
+from edgegait.arrays import Floats
+
+_NEAREST = 5
+_NEARLY_PERFECT = 0.18  # short of a cosine of 1
+
+
+class PackedCohort(Struct, frozen=True):
+    vectors: bytes  # int8 rows
+    count: int
+    ordinary: float  # few real walks are closer to the cohort than this
+
+    @classmethod
+    def of(cls, vectors: Floats, ordinary: float) -> PackedCohort:
+        scaled = 127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)
+        return cls(np.rint(scaled).astype(np.int8).tobytes(), len(vectors), ordinary)
+
+
+class Cohort:
+    """A walk that resembles many of them says little, so its cosines with the roster count less.
+
+    It never counts more: a walk unlike all of them is often just from an unfamiliar camera.
+    """
+
+    def __init__(self, packed: PackedCohort) -> None:
+        rows = np.frombuffer(packed.vectors, np.int8).reshape(packed.count, -1).astype(np.float32)
+        self._vectors, self._ordinary = (
+            rows / np.linalg.norm(rows, axis=1, keepdims=True),
+            packed.ordinary,
+        )
+
+    def closeness(self, vectors: Floats) -> Floats:
+        nearest = np.partition(vectors @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]
+        return np.asarray(nearest.mean(axis=-1))
+
+    def discounted(self, cosines: Floats, walks: Floats) -> Floats:
+        """`cosines` has a row for each of `walks`. One that is nearly perfect keeps its worth."""
+        handicap = np.maximum(self.closeness(walks) - self._ordinary, 0)[..., None]
+        return np.asarray(cosines - handicap * np.minimum((1 - cosines) / _NEARLY_PERFECT, 1))

@@ -1,0 +1,112 @@
+"""Keeps Home Assistant's view of the door true."""
+
+from __future__ import annotations
+
+import math
+import random
+import time
+from collections import deque
+
+from msgspec.json import encode
+from paho.mqtt.client import MQTTMessage
+
+from edgegait.config import Settings
+from edgegait.events import Visit
+from edgegait.mqtt import discovery
+from edgegait.mqtt.delivery import FRESH_S
+from edgegait.mqtt.link import Link
+from edgegait.mqtt.messages import Event, State
+from edgegait.notes import Notes
+from edgegait.roster.store import Roster
+
+_REMOVAL_S = 30 * 86400  # how long Home Assistant, which may be off, is told of a removed entity
+
+
+class HomeAssistant:
+    """Events and the alarm are never retained, so no restart replays a visit."""
+
+    def __init__(self, link: Link, settings: Settings, roster: Roster, notes: Notes) -> None:
+        self._link, self._settings, self._roster, self._notes = link, settings, roster, notes
+        self._base = f"edgegait/{settings.device}"
+        self._switches = {"muted": notes.get("muted", False)}
+        if settings.allow_pause:
+            self._switches["paused"] = notes.get("paused", False)
+        self._seen: dict[str, str] = notes.get("seen", {})  # uid: time, the latest last
+        self._people: dict[str, str] = {}
+        self._fired: deque[str] = deque(maxlen=100)
+        self._revision, self._alarmed_at, self._repeat_at = -1, -math.inf, math.inf
+        link.listen("homeassistant/status", self._on_status)
+        link.listen(f"{self._base}/set/+", self._on_switch)
+        self.tick(occupied=False)
+        link.keep(f"{self._base}/alarm", "OFF")
+
+    @property
+    def paused(self) -> bool:
+        return bool(self._switches.get("paused"))
+
+    def note(self, visit: Visit) -> None:
+        if visit.id not in self._fired:
+            self._fired.append(visit.id)
+            event = Event(
+                visit.status,
+                visit.id,
+                visit.person,
+                visit.confidence,
+                visit.reason,
+                visit.direction,
+                visit.traits,
+            )
+            self._link.post(f"{self._base}/event", encode(event), FRESH_S)
+        if visit.status == "stranger" and visit.direction == "approaching":
+            self._raise_alarm()
+        if visit.phase == "ended" and visit.person and visit.time:  # only it has the last word
+            uid = next(
+                (uid for uid, name in self._roster.names().items() if name == visit.person), None
+            )
+            self._seen = {other: at for other, at in self._seen.items() if other != uid} | (
+                {uid: visit.time} if uid else {}
+            )
+            self._notes.set_if_possible("seen", self._seen)
+
+    def tick(self, *, occupied: bool) -> None:
+        if (revision := self._roster.revision()) != self._revision:
+            self._revision, self._people = revision, self._roster.names()
+            self._seen = {uid: at for uid, at in self._seen.items() if uid in self._people}
+            self._notes.set_if_possible("seen", self._seen)
+            self._announce()
+        if time.monotonic() >= self._repeat_at:
+            self._repeat_at = math.inf
+            self._link.repeat()
+        last = self._people.get(next(reversed(self._seen), ""))
+        state = State(occupied, last, self._seen, **self._switches)
+        self._link.keep(f"{self._base}/state", encode(state))
+
+    def _raise_alarm(self) -> None:
+        now = time.monotonic()
+        if (
+            not self._switches["muted"]
+            and now - self._alarmed_at >= self._settings.stranger_cooldown_s
+        ):
+            self._alarmed_at = now
+            self._link.post(f"{self._base}/alarm", "ON", FRESH_S)
+
+    def _announce(self) -> None:
+        """An entity is removed by naming its platform and nothing else."""
+        device, now = self._settings.device, time.time()
+        present = discovery.entities(device, self._people, allow_pause=self._settings.allow_pause)
+        known = {key: [entity["p"], None] for key, entity in present.items()}
+        for key, (platform, since) in self._notes.get("entities", {}).items():
+            if key not in known and now - (since or now) < _REMOVAL_S:
+                known[key], present[key] = [platform, since or now], {"p": platform}
+        self._notes.set_if_possible("entities", known)
+        self._link.keep(discovery.config_topic(device), discovery.config(device, present))
+
+    def _on_status(self, message: MQTTMessage) -> None:
+        if message.payload == b"online" and not message.retain:
+            self._repeat_at = time.monotonic() + random.uniform(0.5, 3)
+
+    def _on_switch(self, message: MQTTMessage) -> None:
+        name = message.topic.rpartition("/")[2]
+        if name in self._switches and message.payload in (b"ON", b"OFF") and not message.retain:
+            self._switches[name] = message.payload == b"ON"
+            self._notes.set_if_possible(name, self._switches[name])

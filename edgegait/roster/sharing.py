@@ -1,0 +1,81 @@
+"""People as whole records, which a fleet hands to its doors."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from edgegait.roster.store import NewWalk, Roster, clean_name, folded
+
+
+class Record(Struct):
+    name: str
+    until: str | None
+    consents: dict[str, str]
+    walks: list[NewWalk]
+
+
+class SharedRoster(Roster):
+    def digests(self) -> dict[str, str]:
+        """By uid, something that changes whenever the person's record does."""
+        uids = {name: uid for uid, name in self.names().items()}
+        return {
+            uids[p.name]: hashlib.sha256(repr(p).encode()).hexdigest()[:16]
+            for p in self.people()
+            if p.name in uids
+        }
+
+    def record(self, uid: str) -> Record | None:
+        query = self.database.query
+        for person, name, until in query("SELECT id, name, until FROM people WHERE uid = ?", uid):
+            walks = query(
+                "SELECT camera, source, cycles, masks, enrolled FROM walks WHERE person = ?", person
+            )
+            consents = query("SELECT scope, given FROM consents WHERE person = ?", person)
+            return Record(name, until, dict(consents), [NewWalk(*row) for row in walks])
+        return None
+
+    def adopted(self) -> dict[str, str]:
+        """The digests of the records that came from the fleet."""
+        return dict(
+            self.database.query("SELECT uid, fleet_digest FROM people WHERE fleet_digest NOTNULL")
+        )
+
+    def adopt(self, uid: str, digest: str, record: Record) -> None:
+        """Take the fleet's record. Walks enrolled here under the same name stay."""
+        query, key = self.database.query, folded(record.name)
+        with self.database.transaction():
+            if uid in self.forgotten():
+                return
+            query(
+                "INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)",
+                clean_name(record.name),
+                key,
+            )
+            query(
+                "UPDATE people SET uid = ?, fleet_digest = ?, until = ? WHERE folded = ?",
+                uid,
+                digest,
+                record.until,
+                key,
+            )
+            person = self._id(record.name)
+            query("DELETE FROM walks WHERE person = ? AND from_fleet", person)
+            query("DELETE FROM consents WHERE person = ?", person)
+            for consent in record.consents.items():
+                query(
+                    "INSERT INTO consents (person, scope, given) VALUES (?, ?, ?)", person, *consent
+                )
+            for walk in record.walks:
+                self.add_walk(person, walk, from_fleet=True)
+
+    def forgotten(self) -> set[str]:
+        return {uid for (uid,) in self.database.query("SELECT uid FROM forgotten")}
+
+    def bar(self, uids: Iterable[str]) -> None:
+        """Never adopt these. Erase any who are here first."""
+        with self.database.transaction():
+            for uid in set(uids) - self.forgotten():
+                self.database.query("INSERT INTO forgotten (uid) VALUES (?)", uid)

@@ -1,0 +1,1 @@
+"""Signed releases on a door: download, slots, self-test and rollback."""

@@ -1,0 +1,103 @@
+"""Puts a release into the idle slot, tests it there, and switches to it."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path, PurePosixPath
+from zipfile import BadZipFile, ZipFile
+
+from edgegait.config import DOORS_OWN
+from edgegait.database import Database
+from edgegait.errors import EdgegaitError, StorageError
+from edgegait.files import write_json
+from edgegait.member.protocol import Release
+from edgegait.mqtt.outbox import Outbox
+from edgegait.notes import Notes
+from edgegait.roster.store import Roster
+from edgegait.updates.slots import RELEASED, Installed, Slots, python_in
+
+_LARGEST_UNPACKED_BYTES = 1 << 30
+SelfTest = Callable[[Path, Path, float], None]
+
+
+class UnfitError(EdgegaitError):
+    """The release itself is at fault, so there is no point in trying it again."""
+
+
+def self_test(folder: Path, slot: Path, limit_s: float) -> None:
+    """In a process of its own, on copies of the databases, which this version must still open."""
+    (scratch := slot / "scratch").mkdir()
+    try:
+        for path in folder.glob("*.db"):
+            with closing(Database(path, [])) as database:
+                database.copy_to(scratch / path.name)
+        command = python_in(slot, "edgegait.updates.selftest", str(folder), str(slot), str(scratch))
+        done = subprocess.run(
+            ["nice", *command], capture_output=True, text=True, errors="replace", timeout=limit_s
+        )
+        if done.returncode:
+            raise UnfitError(
+                f"failed its self-test: {(done.stderr.strip().splitlines() or ['it crashed'])[-1]}"
+            )
+        _check_readable(scratch)
+    except subprocess.TimeoutExpired as error:
+        raise UnfitError("failed its self-test: it hung") from error
+    finally:
+        shutil.rmtree(scratch)
+
+
+def _check_readable(scratch: Path) -> None:
+    try:
+        with (
+            closing(Roster(scratch)) as roster,
+            closing(Outbox(scratch)) as outbox,
+            closing(Notes(scratch)) as notes,
+        ):
+            roster.people(), roster.vectors(""), outbox.oldest(), notes.get("")
+    except StorageError as error:
+        raise UnfitError(
+            "would change the databases so that no rollback could read them"
+        ) from error
+
+
+def install(
+    folder: Path,
+    release: Release,
+    files: dict[str, Path],
+    trial_s: float,
+    test: SelfTest = self_test,
+) -> None:
+    slots = Slots(folder)
+    slot = slots.clear_idle()
+    installed = Installed(slot.name, release.number, release.serial)
+    try:
+        settings = {key: value for key, value in release.settings.items() if key not in DOORS_OWN}
+        if release.model:
+            model = shutil.copyfile(
+                files[release.model], slot / f"model{Path(release.model).suffix}"
+            )
+            settings["model"] = str(model.relative_to(folder))
+        write_json(slot / RELEASED, settings)
+        for wheel in release.wheels:
+            unpack(files[wheel], slot / "site")
+        test(folder, slot, max(trial_s, 60))
+    except UnfitError as error:
+        slots.save(slots.state.failed(installed, str(error), surely=True))
+    else:
+        slots.switch(installed, trial_s)
+
+
+def unpack(wheel: Path, site: Path) -> None:
+    try:
+        with ZipFile(wheel) as archive:
+            paths = [PurePosixPath(name) for name in archive.namelist()]
+            if any(path.is_absolute() or ".." in path.parts for path in paths):
+                raise UnfitError("was refused: a path in a wheel escapes its folder")
+            if sum(entry.file_size for entry in archive.infolist()) > _LARGEST_UNPACKED_BYTES:
+                raise UnfitError("was refused: a wheel unpacks to more than is allowed")
+            archive.extractall(site)
+    except BadZipFile as error:
+        raise UnfitError("was refused: a wheel is not a zip file") from error

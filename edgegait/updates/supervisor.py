@@ -1,0 +1,108 @@
+"""Runs the service from the active slot, and goes back if a new release does not work.
+
+It always runs from the first installation, and loads nothing that a release brings.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from edgegait.updates import pulse
+from edgegait.updates.slots import Slots, State, python_in
+
+_MOST_STARTS = 3
+_SETTLING, _SILENCE = 1 / 30, 1 / 5  # shares of trial_s
+
+
+class _Fault(NamedTuple):
+    reason: str
+    surely: bool = True
+
+
+class Supervisor:
+    def __init__(self, folder: Path, arguments: Sequence[str]) -> None:
+        self._slots, self._arguments = Slots(folder), arguments
+        self._child: subprocess.Popen[bytes] | None = None
+        self._stopped = False
+
+    def run(self) -> int:
+        """The exit code of the last service."""
+        while not self._stopped:
+            state, started = self._slots.state, time.monotonic()
+            if state.on_trial and state.starts >= _MOST_STARTS:
+                self._slots.roll_back("the board kept restarting", surely=False)
+                continue
+            if state.on_trial:
+                self._slots.save(replace(state, starts=state.starts + 1))
+            code, fault = self._run_child(state)
+            if self._stopped or code == 0:
+                break
+            if code == pulse.RESTART:
+                continue
+            now = self._slots.state
+            is_new = state.on_trial and (now.on_trial or time.monotonic() - started < state.trial_s)
+            if is_new and now.fallback and now.current == state.current:
+                reason, surely = fault or _Fault(f"it crashed with code {code}")
+                self._slots.roll_back(reason, surely=surely)
+            elif code > 0:  # an error that the service has reported; a hang or a signal is not
+                return code
+            else:
+                time.sleep(1)
+        return 0
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._child:
+            self._child.send_signal(signal.SIGTERM)
+
+    def _run_child(self, state: State) -> tuple[int, _Fault | None]:
+        heard, spoken = os.pipe()
+        command = python_in(self._slots.active, "edgegait", *self._arguments)
+        self._child = subprocess.Popen(
+            command, pass_fds=[spoken], env=os.environ | {pulse.VARIABLE: str(spoken)}
+        )
+        os.close(spoken)
+        try:
+            fault = self._listen(heard, state)
+        finally:
+            os.close(heard)
+        try:
+            return self._child.wait(0 if fault else 10), fault
+        except subprocess.TimeoutExpired:
+            self._child.kill()
+            return self._child.wait(), fault
+
+    def _listen(self, pipe: int, state: State) -> _Fault | None:
+        """Until the service ends or fails. One on trial passes once it is connected and steady."""
+        started, on_trial, has_connected = time.monotonic(), state.on_trial, False
+        deadline, first_beat = started + state.trial_s, None
+        while not self._stopped:
+            if select.select([pipe], [], [], 0.2)[0]:
+                if not (beats := os.read(pipe, 4096)):
+                    return None
+                first_beat, has_connected = (
+                    first_beat or time.monotonic(),
+                    has_connected or pulse.CONNECTED in beats,
+                )
+                deadline = time.monotonic() + max(state.trial_s * _SILENCE, 3)
+                if (
+                    on_trial
+                    and has_connected
+                    and time.monotonic() - first_beat >= state.trial_s * _SETTLING
+                ):
+                    self._slots.save(replace(self._slots.state, on_trial=False))
+                    on_trial = False
+            if time.monotonic() > deadline and (first_beat or on_trial):
+                return _Fault("it hung")
+            if on_trial and first_beat and time.monotonic() - first_beat > state.trial_s:
+                return _Fault("it could not reach the broker", surely=False)
+        return None

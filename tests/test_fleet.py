@@ -1,0 +1,245 @@
+"""Commands, the shared roster, and the broker's access rules."""
+
+import json
+import time
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgegait import InputError
+from edgegait.config import Settings
+from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.member.protocol import Chunk, Command, Report, Restart, Status, decode, signed
+from edgegait.mqtt.broker import Broker
+from edgegait.mqtt.connection import Connection, LinkError, Message
+from edgegait.roster.store import Roster
+from tests.conftest import FPS, HOUSEHOLD, STRANGER, eventually
+from tests.fleet_rig import names
+
+
+@pytest.fixture
+def fleet(edgegait, rig):
+    def command(name, *words):
+        needs_broker = name in ("command", "status", "enrol")
+        return edgegait(
+            "fleet", name, rig.folder, *words, *(["--broker", rig.mosquitto.url] * needs_broker)
+        )
+
+    return command
+
+
+@pytest.fixture
+def enrol(edgegait, rig, clip):
+    return lambda name, person, folder=None: edgegait(
+        "enrol", name, clip(person, 0), "--consent=identity", "--data-dir", folder or rig.folder
+    )
+
+
+def test_commands_are_obeyed_and_answered(rig, fleet, home, empty_scene):
+    rig.run(door := rig.board("door", like=home), empty_scene)
+    rig.until("door/stats", bool)
+    assert json.loads(fleet("command", "door", "status").out)["runtime"] == "onnxruntime"
+    assert fleet("command", "door", "forget", "ONE").code == 0
+    assert len(names(door)) == len(HOUSEHOLD) - 1
+    assert fleet("command", "door", "forget", "one").refused("nobody called")
+    assert fleet("command", "door", "set", "broker", "elsewhere").refused("door's own")
+    assert fleet("command", "door", "set", "model", "missing.onnx").refused("missing.onnx")
+    assert fleet("command", "door", "set", "model", "gait-tflite").code == 0
+    rig.until("door/stats", lambda stats: stats["runtime"] == "LiteRT")
+    availability = rig.mosquitto.subscribe("edgegait/door/availability")
+    assert fleet("command", "door", "restart").code == 0
+    assert [availability.get(timeout=20).payload for _ in range(3)] == [
+        b"online",
+        b"offline",
+        b"online",
+    ]
+    assert fleet("status").out.splitlines()[1].split()[:3] == ["door", "online", "0"]
+
+
+def test_bad_commands_are_refused_with_a_reason(rig, empty_scene):
+    rig.run(rig.board("door"), empty_scene)
+    rig.until("door/stats", bool)
+    replies, key, now = (
+        rig.mosquitto.subscribe("edgegait/door/reply"),
+        rig.fleet.keys.signing,
+        time.time(),
+    )
+    good = signed(Command("1", "door", now, now + 99, Status()), key)
+    for payload, words in [
+        (good, "runtime"),
+        (good, "replay"),
+        (good[64:], "not signed"),
+        (b"", "not signed"),
+        (signed(Command("2", "door", now + 1, now + 99, Restart()), bytes(32)), "not signed"),
+        (signed(Command("3", "other", now + 1, now + 99, Restart()), key), "another door"),
+        (signed(Command("4", "door", now + 1, now - 1, Restart()), key), "expired"),
+        (signed(["nonsense"], key), "malformed"),
+        (bytes(900_000), "too large"),
+    ]:
+        rig.mosquitto.publish(
+            "edgegait/door/command", bytes(20_000_000 * (words == "too large")) or payload
+        )
+        if words == "too large":  # the broker holds back what is larger still
+            rig.mosquitto.publish("edgegait/door/command", payload)
+        assert words in json.loads(replies.get(timeout=20).payload)["text"]
+
+
+def test_a_board_in_no_fleet_accepts_nothing(rig, home, empty_scene):
+    (home / "config.toml").write_text(f'broker = "{rig.mosquitto.url}"\ndevice = "door"')
+    rig.serve()
+    rig.run(home, empty_scene)
+    rig.until("door/stats", bool)
+    heard = [rig.mosquitto.subscribe(f"edgegait/door/{topic}") for topic in ("reply", "pull")]
+    order = Command("1", "door", time.time(), time.time() + 99, Restart())
+    rig.mosquitto.publish("edgegait/door/command", signed(order, rig.fleet.keys.signing))
+    time.sleep(1)
+    assert all(messages.empty() for messages in heard)
+
+
+@given(
+    st.binary(max_size=200) | st.text('{}[]":,0ae-', max_size=200).map(str.encode), st.booleans()
+)
+def test_any_bytes_decode_or_are_malformed(payload, binary):
+    for kind in Chunk, Command, Report:
+        try:
+            assert isinstance(decode(payload, kind, binary=binary), kind)
+        except InputError as error:
+            assert str(error) == "the message is malformed"
+
+
+def test_one_enrolment_reaches_every_door_unreadably(rig, enrol, edgegait, clip):
+    wire = rig.mosquitto.subscribe("#")
+    rig.serve()
+    doors = [rig.board(name) for name in ("front", "back")]
+    enrol("Zoë", 2, doors[0])  # the same person, enrolled at one door beforehand
+    for door in doors:
+        rig.courier(door)
+    enrol("Zoë", 1)
+    eventually(lambda: not rig.fleet.pending())
+    assert (
+        json.loads(edgegait("identify", clip(1, 2), "--json", "--data-dir", doors[1]).out)["person"]
+        == "Zoë"
+    )
+    with closing(Roster(doors[0])) as roster:
+        assert len(roster.people()[0].walks) == 2
+    assert not any(b"Zo\xc3\xab" in m.payload or b"bits.npy" in m.payload for m in list(wire.queue))
+    assert not any(topic.endswith("chunk") for topic in rig.mosquitto.retained("#"))
+
+
+def test_forget_reaches_an_offline_door_and_no_back_up_undoes_it(
+    rig, fleet, enrol, edgegait, tmp_path
+):
+    stop_serving = rig.serve()
+    front, back = rig.board("front"), rig.board("back")
+    enrol("gone", 1), enrol("stays", 2)
+    rig.courier(front)
+    away = rig.courier(back)
+    eventually(lambda: not rig.fleet.pending())
+    away.hang_up()
+    assert fleet("backup", tmp_path / "old.zip").code == 0
+    assert "back" in edgegait("forget", "gone", "--data-dir", rig.folder).out
+    eventually(lambda: rig.fleet.pending() == ["back"] and names(front) == ["stays"])
+    stop_serving()
+    rig.folder = tmp_path / "restored"
+    assert fleet("restore", tmp_path / "old.zip").code == 0
+    assert names(rig.folder) == ["gone", "stays"]
+    rig.serve()
+    rig.courier(back)
+    eventually(lambda: names(back) == names(rig.folder) == names(front) == ["stays"])
+
+
+def test_a_new_board_gets_everything_back_and_a_revoked_one_nothing(rig, fleet, enrol, tmp_path):
+    rig.serve()
+    enrol("one", 1)
+    (old := rig.board("door")).joinpath("commanded.json").write_text('{"max_fps": 20}')
+    dead = rig.courier(old)
+    eventually(lambda: not rig.fleet.pending())
+    assert fleet("replace", "door").code == 0
+    enrol("two", 2)
+    rig.says("door", "not sealed with this door's key")
+    dead.hang_up()
+    rig.courier(new := rig.board("new", rig.folder / "doors/door.json"))
+    eventually(lambda: names(new) == ["one", "two"])
+    assert (Settings.load(new).max_fps, Settings.load(new).device) == (20, "door")
+    assert fleet("revoke", "door").code == 0
+    enrol("three", 3)
+    rig.says("door", "revoked")
+    assert (names(old), names(new)) == (["one"], ["one", "two"])
+
+
+@pytest.mark.parametrize(("answer", "people"), [("y", ["new"]), ("", [])])
+def test_enrolling_at_a_door_needs_the_operators_word(
+    rig, fleet, clip, monkeypatch, answer, people
+):
+    monkeypatch.setattr("builtins.input", lambda _: answer)
+    rig.serve()
+    rig.run(door := rig.board("door"), clip(STRANGER, 0))
+    rig.until("door/stats", bool)
+    assert fleet("enrol", "door", "new", "--consent=identity", "--seconds=6").code == (not people)
+    eventually(lambda: not rig.fleet.pending())
+    assert names(door) == people
+
+
+def test_enrolling_at_a_door_refuses_walks_of_two_people(rig, fleet, tmp_path):
+    video = DOORWAY.save(
+        [approach(1, 0), approach(STRANGER, 0, start_s=5.5)], tmp_path / "two.mp4", FPS
+    )
+    rig.run(rig.board("door"), video)
+    rig.until("door/stats", bool)
+    assert fleet("enrol", "door", "new", "--consent=identity", "--seconds=11").refused(
+        "different people"
+    )
+
+
+def test_the_brokers_rules_confine_each_door(rig, fleet, enrol):
+    front, back = rig.board("front"), rig.board("back")
+    fleet("revoke", "back")
+    rig.mosquitto.stop()
+    rules = rig.folder / "mosquitto"
+    rig.mosquitto.start(
+        *(rules / "edgegait.conf").read_text().replace("/etc/mosquitto", str(rules)).splitlines()
+    )
+    rig.serve()
+    enrol("one", 1)
+    courier = rig.courier(front)
+    eventually(lambda: names(front) == ["one"])
+    courier.hang_up()
+
+    def connection(folder):
+        return Connection(Broker(Settings.load(folder), folder), "", None, heard.append, list)
+
+    heard = []
+    with connection(front) as door:
+        door.begin(["edgegait/back/#"])
+        door.publish(Message("homeassistant/device/edgegait-front/config", ""))
+        for topic in (
+            "edgegait/back/visit",
+            "edgegait/fleet/news",
+            "homeassistant/device/edgegait-back/config",
+        ):
+            with pytest.raises(LinkError, match="Not authorized"):
+                door.publish(Message(topic, "x"))
+    with pytest.raises(LinkError, match="refused the login"), connection(back):
+        pass
+    assert not heard
+
+
+def test_mistakes_get_one_line_and_spoil_nothing(rig, fleet, edgegait, tmp_path):
+    door, keys = rig.board("door"), (rig.folder / "fleet-keys.json").read_bytes()
+    assert fleet("init").refused("not empty")
+    assert fleet("add-door", "door").refused("taken")
+    assert fleet("add-door", "../door").refused("letters")
+    assert fleet("revoke", "nowhere").refused("no door")
+    assert fleet("backup", rig.folder / "fleet-keys.json").refused("exists")
+    assert edgegait("fleet", "serve", tmp_path).refused("not a fleet")
+    assert edgegait("join", rig.folder / "config.toml").refused("config.toml")
+    edgegait("fleet", "init", tmp_path / "other")
+    assert edgegait("join", tmp_path / "other/join.json", "--data-dir", door).refused(
+        "another fleet"
+    )
+    assert (rig.folder / "fleet-keys.json").read_bytes() == keys
+    assert {
+        p.stat().st_mode & 0o077 for f in (rig.folder, door) for p in f.rglob("*") if p.is_file()
+    } == {0}
