@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 from edgegait.mqtt.discovery import entities
-from tests.conftest import FPS, HOUSEHOLD, STRANGER, eventually
+from tests.conftest import FPS, HOUSEHOLD, eventually
 
 
 def test_every_entity_shows_and_each_visit_fires_once(data, rig, home, edgegait, tmp_path):

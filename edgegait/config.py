@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import socket
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,7 +13,7 @@ from typing import Annotated, Literal
 import msgspec
 import platformdirs
 from msgspec import Meta, Struct, field
-from msgspec.structs import asdict
+from msgspec.structs import asdict, force_setattr
 
 from edgegait.errors import InputError
 from edgegait.files import read_json, read_toml
@@ -76,6 +77,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     trial_s: Annotated[float, Meta(ge=5, le=3600)] = 300
 
     def __post_init__(self) -> None:
+        force_setattr(self, "device", unicodedata.normalize("NFC", self.device))
         if not re.fullmatch(DEVICE_NAME, self.device):
             raise InputError(f"device {self.device!r} {DEVICE_RULE}")
         if self.buffer_mb << 20 < 2 * 3 * 2.5 * self.working_height**2:

@@ -21,7 +21,6 @@ settings.load_profile("seeded")
 
 FPS = 15
 HOUSEHOLD = {"one": 1, "Zoë / #2+": 2}
-STRANGER = 4
 
 
 @pytest.fixture(scope="session")

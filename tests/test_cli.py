@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -85,7 +86,9 @@ def test_a_bad_setting_is_named(edgegait, folder, clip, content, cause):
 
 
 def test_settings_as_notepad_saves_them(edgegait, folder, clip):
-    (folder / "config.toml").write_bytes('\ufeffdevice = "entrée"\r\nmqtt_version = 5\r\n'.encode())
+    (folder / "config.toml").write_bytes(
+        '\ufeffdevice = "entre\u0301e"\r\nmqtt_version = 5\r\n'.encode()
+    )
     assert json.loads(edgegait("identify", clip(1, 2), "--json").out)["device"] == "entrée"
 
 
@@ -140,3 +143,22 @@ def test_the_demo_names_its_walkers_over_its_own_broker(edgegait, tmp_path):
     ended = [visit["person"] or visit["status"] for visit in visits if visit["phase"] == "ended"]
     assert ended == ["walker-2", "stranger", "walker-1", "walker-3"]
     assert open_source(str(tmp_path / "demo.mp4")).length > 100
+
+
+def test_a_terminal_without_accents_gets_escapes(home):
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"Zo\xeb" in subprocess.check_output(
+        [sys.executable, "-m", "edgegait", "people"], env=ascii_only
+    )
+
+
+def test_a_report_on_ones_own_clips(edgegait, clip, tmp_path):
+    for person in 1, 2:
+        (own := tmp_path / "clips" / str(person)).mkdir(parents=True)
+        (own / "Thumbs.db").touch()
+        for take in 0, 2:
+            shutil.copy(clip(person, take), own)
+    result = edgegait("evaluate", "--clips", tmp_path / "clips", "--report", tmp_path / "report")
+    assert "enrolled named rightly: 100.0% of 2" in result.out
+    assert "clips.png" in (tmp_path / "report/report.md").read_text()
+    assert cv2.imread(str(tmp_path / "report/clips.png")).std() > 10

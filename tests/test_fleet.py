@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from edgegait import InputError
 from edgegait.config import Settings
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 from edgegait.member.protocol import Chunk, Command, Report, Restart, Status, decode, signed
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, LinkError, Message
 from edgegait.roster.store import Roster
-from tests.conftest import FPS, HOUSEHOLD, STRANGER, eventually
+from tests.conftest import FPS, HOUSEHOLD, eventually
 from tests.fleet_rig import names
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from edgegait import Visit, health
 from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach
-from tests.conftest import FPS, STRANGER, eventually
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
+from tests.conftest import FPS, eventually
 
 CONFIG = "homeassistant/device/edgegait-door/config"
 

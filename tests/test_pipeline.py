@@ -9,8 +9,8 @@ from edgegait import InputError, Pipeline
 from edgegait.lab.evaluation.site import play
 from edgegait.lab.render import household, light
 from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from tests.conftest import FPS, STRANGER
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
+from tests.conftest import FPS
 
 
 @pytest.fixture
@@ -33,6 +33,10 @@ def test_an_enrolled_person_is_named_while_still_walking(pipeline):
     assert (ended.status, ended.direction, ended.evidence) == ("known", "approaching", ["gait"])
     assert ended.confidence > 0.9
     assert ended.traits["cadence"].value == pytest.approx(walk.body.cadence, rel=0.05)
+
+
+def test_a_look_alike_gets_no_name(pipeline):
+    assert {message.person for message in play(pipeline, film(approach(4, 2)))} == {None}
 
 
 def test_a_stranger_gets_no_name(pipeline):

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from edgegait import InputError, Visit, erasure
 from edgegait.gait.walk import Walk
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
 from edgegait.mqtt.outbox import Outbox
 from edgegait.roster.store import Roster, clean_name
 from edgegait.vision.boxes import Box
-from tests.conftest import FPS, STRANGER
+from tests.conftest import FPS
 
 CONSENT = "--consent=identity"
 

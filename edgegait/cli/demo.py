@@ -19,10 +19,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edgegait.cli.main import main
 from edgegait.errors import EdgegaitError
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 
 _HOUSEHOLD = {"walker-1": 1, "walker-2": 2, "walker-3": 3}
-_STRANGER = 4
 _FPS = 20
 _LOOPBACK = "127.0.0.1"
 
@@ -43,7 +42,7 @@ def demo(options: Namespace) -> None:
                 for take in (0, 1)
             ]
             command("enrol", name, *clips, "--consent", "identity")
-        callers = [approach(person, 2) for person in (2, _STRANGER, 1, 3)]
+        callers = [approach(person, 2) for person in (2, STRANGER, 1, 3)]
         walks = [replace(walk, start_s=0.6 + 6 * turn) for turn, walk in enumerate(callers)]
         video = DOORWAY.save(walks, folder / "door.mp4", _FPS)
         print(

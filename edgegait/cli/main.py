@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import sys
@@ -25,6 +26,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     options = parser_of_commands().parse_args(arguments)
     options.data_dir, options.arguments = getattr(options, "data_dir", None), arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="edgegait: %(message)s")
     # Frames are too small to share between threads, and idle pools cost a board power.
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":

@@ -28,7 +28,8 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     if people < FEWEST_PEOPLE:
         raise InputError(f"thresholds need {FEWEST_PEOPLE} validation people or more, not {people}")
     sizes = np.unique(np.geomspace(1, people * 0.7, 6).astype(int))
-    trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, _HOUSEHOLD}}
+    household = min(_HOUSEHOLD, sizes[-1])
+    trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, household}}
     pairs = trials[1].cosines[trials[1].is_stranger]
     usual = float(pairs.mean())
     strangers = {n: standing(t.cosines[t.is_stranger], usual) for n, t in trials.items()}
@@ -45,7 +46,7 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
         usual=usual,
         known=float((bars - tightening * np.log(sizes)).max()),
         tightening=tightening,
-        stranger=float(np.quantile(strangers[_HOUSEHOLD], _CALLED_STRANGER)),
+        stranger=float(np.quantile(strangers[household], _CALLED_STRANGER)),
         unlike=float(np.quantile(pairs, 0.85)),
         slope=slope,
         even=even,

@@ -14,7 +14,7 @@ from edgegait.config import Settings
 from edgegait.enrolment import read_clip
 from edgegait.errors import EdgegaitError
 from edgegait.files import read_json
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 from edgegait.matchers.network import SHIPPED, GaitModel
 from edgegait.mqtt.outbox import Outbox
 from edgegait.notes import Notes
@@ -22,7 +22,7 @@ from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
 from edgegait.updates.slots import RELEASED
 
-_WALKER, _STRANGER, _FPS = 1, 4, 12
+_WALKER, _FPS = 1, 15
 
 
 def self_test(folder: Path, slot: Path, scratch: Path) -> None:
@@ -42,7 +42,7 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
             [take.walk for take in read_clip("walk", walk, settings, model).takes],
         )
     pipeline = Pipeline(site, settings)
-    for person, expected in (_WALKER, "walker"), (_STRANGER, None):
+    for person, expected in (_WALKER, "walker"), (STRANGER, None):
         visits = [
             v
             for frame in DOORWAY.film([approach(person, 1)], _FPS)

@@ -42,7 +42,7 @@ def _picture(walks: Embedded, cohort: Cohort) -> Picture:
     strangers = half.cosines[half.is_stranger].max(axis=1)
     shares = np.geomspace(0.001, 1, 60)
     histogram.hist(
-        strangers, 60, (-0.2, 1), density=True, alpha=0.4, color="grey", label="strangers"
+        strangers, 60, range=(-0.2, 1), density=True, alpha=0.4, color="grey", label="strangers"
     )
     for condition in conditions:
         rows_ = (closed.condition == condition) & ~closed.is_stranger
@@ -57,7 +57,7 @@ def _picture(walks: Embedded, cohort: Cohort) -> Picture:
         best = half.cosines[enrolled].max(axis=1)
         named = half.is_first[enrolled, None] & (best[:, None] > np.quantile(strangers, 1 - shares))
         open_set.semilogx(shares, named.mean(axis=0), label=condition)
-        histogram.hist(best, 60, (-0.2, 1), density=True, histtype="step", label=condition)
+        histogram.hist(best, 60, range=(-0.2, 1), density=True, histtype="step", label=condition)
     cmc.set(title="CMC, same view", xlabel="rank", ylabel="share of walks")
     open_set.set(
         title="Open set, half enrolled", xlabel="strangers let through", ylabel="named rightly"

@@ -90,7 +90,7 @@ class GaitTask(Task):
 
     def cohort(self) -> Image:
         """Plain cycles of as many rendered people as there are."""
-        people = np.arange(_COHORT) % len(self._rendered)
+        people = (index % len(self._rendered) for index in range(_COHORT))
         return np.concatenate([self._rendered.cycles(person, 1, self._rng) for person in people])
 
     def examples(self) -> Iterator[Image]:

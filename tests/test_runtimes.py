@@ -1,0 +1,15 @@
+import numpy as np
+import pytest
+
+from edgegait import GaitModel
+from edgegait.lab.render.body import Body
+from edgegait.lab.render.masks import walking_masks
+
+
+@pytest.mark.parametrize("view", [0, 45, 90])
+def test_onnxruntime_and_litert_agree(view):
+    masks = walking_masks(Body.random(view), (np.arange(50) / 25).tolist(), view)
+    onnx, tflite = GaitModel.load("gait"), GaitModel.load("gait-tflite")
+    assert (onnx.runtime, tflite.runtime) == ("onnxruntime", "LiteRT")
+    assert onnx.embed(masks, 25) @ tflite.embed(masks, 25) > 0.98
+    assert onnx.calibration == tflite.calibration

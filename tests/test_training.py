@@ -1,0 +1,63 @@
+"""Needs the extra `train`, which `make lint` installs."""
+
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+
+from edgegait import GaitModel
+from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.runtime import Network
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs the extra [train]")
+
+
+def recipe(tmp_path, text):
+    (path := tmp_path / "recipe.toml").write_text(text)
+    return path
+
+
+def test_an_interrupted_run_resumes_and_exports(edgegait, tmp_path, monkeypatch):
+    from edgegait.lab.training import loop, mask_task
+
+    calls, loss = [], mask_task.MaskTask.loss
+
+    def interrupted(task):
+        calls.append(1)
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return loss(task)
+
+    monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", 0)
+    monkeypatch.setattr(mask_task.MaskTask, "loss", interrupted)
+    words = ["train", recipe(tmp_path, 'network = "mask"\nsteps = 5'), tmp_path / "run"]
+    assert [edgegait(*words).code, edgegait(*words).code, len(calls)] == [130, 0, 6]
+    assert edgegait("export", tmp_path / "run", tmp_path / "out.onnx").code == 0
+    network = Network(tmp_path / "out.onnx", "crops")
+    assert network.run(np.zeros((1, 80, 24, 4), np.uint8)).shape == (1, 1, 80, 24)
+    recipe(tmp_path, 'network = "mask"\nsteps = 6')
+    assert edgegait(*words).refused("another recipe")
+
+
+def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
+    from edgegait.lab import calibration
+    from edgegait.lab.training import gait_task, run
+
+    monkeypatch.setattr(run, "_HELD_OUT", 2)
+    monkeypatch.setattr(calibration, "FEWEST_PEOPLE", 3)
+    monkeypatch.setattr(gait_task, "_WHITENING_BATCHES", 4)
+    for person in range(6):
+        (own := tmp_path / "clips" / str(person)).mkdir(parents=True)
+        for take in range(2):
+            DOORWAY.save([approach(person, take)], own / f"{take}.mp4", 12)
+    text = 'network = "gait"\nsteps = 3\nreal_people = 3\nrendered_population = 2'
+    assert (
+        edgegait(
+            "train", recipe(tmp_path, text), tmp_path / "run", "--clips", tmp_path / "clips"
+        ).code
+        == 0
+    )
+    assert len(np.unique(np.load(tmp_path / "run/real.npz")["person"])) == 3  # the rest validate
+    assert edgegait("export", tmp_path / "run", tmp_path / "out.onnx").code == 0
+    calibrated = GaitModel.load(tmp_path / "out.onnx").calibration
+    assert calibrated.stranger <= calibrated.known + calibrated.tightening
