@@ -35,7 +35,7 @@ _REMEDIES: dict[Reason | None, str] = {
 @dataclass(frozen=True)
 class Take:
     walk: NewWalk
-    vector: Floats
+    signature: Floats
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,9 @@ def _agreeing_takes(
 ) -> list[Take]:
     source, takes = Path(name).name.encode(errors="replace").decode(), []
     for walk in (passage.walk() for passage in passages):
-        if (vector := model.embed_cycles(cycles := walk.cycles())) is not None:
-            takes.append(Take(NewWalk(camera, source, len(apart(cycles)), walk.pack()), vector))
-    if any(model.are_strangers(a.vector, b.vector) for a, b in combinations(takes, 2)):
+        if (signature := model.signature(cycles := walk.cycles())) is not None:
+            takes.append(Take(NewWalk(camera, source, len(apart(cycles)), walk.pack()), signature))
+    if any(model.are_strangers(a.signature, b.signature) for a, b in combinations(takes, 2)):
         raise InputError(f"{name}: the walks seem to be of different people; {_ALONE}")
     return takes
 

@@ -8,12 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from edgegait.arrays import Floats, Image
 from edgegait.config import Settings, data_folder
 from edgegait.events import Visit
 from edgegait.matchers.decision import Verdict
+from edgegait.matchers.gallery import merged
 from edgegait.matchers.matcher import NetworkMatcher
 from edgegait.matchers.network import GaitModel
 from edgegait.roster.store import Roster
@@ -26,7 +25,7 @@ _MOST_CYCLES = 40
 
 @dataclass
 class _Case:
-    vectors: list[Floats] = field(default_factory=list)
+    signatures: list[Floats] = field(default_factory=list)
     decided: Verdict | None = None
 
 
@@ -69,20 +68,20 @@ class Pipeline:
     def _weigh(self, progress: Progress) -> Visit | None:
         passage = progress.passage
         case = self._cases.setdefault(passage, _Case())
-        case.vectors += map(self._matcher.describe, progress.cycles)
-        del case.vectors[:-_MOST_CYCLES]
+        case.signatures += map(self.model.describe, progress.cycles)
+        del case.signatures[:-_MOST_CYCLES]
         if progress.ended:
             del self._cases[passage]
             if self.on_passage and passage.track.is_person:
                 self.on_passage(passage)
         if not passage.track.is_person or (case.decided and not progress.ended):
             return None
-        if case.vectors:
-            verdict = self._matcher.judge(np.array(case.vectors), final=progress.ended)
+        if case.signatures:
+            verdict = self._matcher.judge(merged(case.signatures), final=progress.ended)
         else:
             verdict = Verdict("undetermined", reason=passage.obstacle())
         if progress.ended:
-            return self._visit(passage, "ended", verdict, bool(case.vectors))
+            return self._visit(passage, "ended", verdict, bool(case.signatures))
         if verdict.status == "undetermined":
             return None
         case.decided = verdict
@@ -100,7 +99,7 @@ class Pipeline:
             confidence=round(verdict.confidence, 3),
             evidence=["gait"] if walked else [],
             reason=verdict.reason,
-            direction=passage.direction(),
+            direction=passage.course.direction(),
             start_s=passage.track.first_ms / 1000,
             end_s=passage.track.last_ms / 1000,
             traits=tempo(passage),

@@ -3,13 +3,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import GaitModel
+from edgegait.matchers.gallery import Scores
 
 CALIBRATION = GaitModel.load().calibration
 
 
-def decide(*cosines, final=True):
+def decide(*cosines, final=True, allowance=0):
     names = [str(i) for i in range(len(cosines))]
-    return CALIBRATION.decide(np.array(cosines), np.array(cosines), names, final=final)
+    return CALIBRATION.decide(
+        Scores(*np.array([cosines, cosines, [allowance] * len(cosines)])), names, final=final
+    )
 
 
 @given(st.lists(st.floats(-1, 1), min_size=1, max_size=30))
@@ -32,3 +35,8 @@ def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
     assert decide(just_enough, *[usual] * 200).status == "undetermined"
     assert decide(just_enough, usual).status == "known"
     assert decide(just_enough, just_enough - 0.1).status == "undetermined"
+
+
+def test_someone_enrolled_only_from_another_view_gets_the_benefit_of_the_doubt():
+    assert decide(CALIBRATION.stranger - 0.1).status == "stranger"
+    assert decide(CALIBRATION.stranger - 0.1, allowance=0.19).status == "undetermined"

@@ -10,7 +10,7 @@ from edgegait.lab.evaluation.site import play
 from edgegait.lab.render import household, light
 from edgegait.lab.render.camera import Camera
 from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
-from tests.conftest import FPS
+from tests.conftest import FPS, HOUSEHOLD
 
 
 @pytest.fixture
@@ -159,3 +159,25 @@ def test_with_nobody_enrolled_there_is_no_alarm(folder):
 def test_a_bad_frame_is_refused(pipeline, frame, seconds):
     with pytest.raises(InputError):
         pipeline.process(frame, seconds)
+
+
+def test_someone_enrolled_head_on_raises_no_alarm_by_passing(pipeline):
+    assert "stranger" not in {message.status for message in play(pipeline, film(crossing(1, 0)))}
+
+
+def test_someone_who_comes_waits_and_goes_away_has_approached_once(pipeline):
+    come = replace(approach(1, 2), end=(0, 2.6), linger_s=8)
+    go = replace(come, start=come.end, end=come.start, start_s=come.end_s + 0.001, linger_s=0)
+    assert [(m.phase, m.direction) for m in play(pipeline, film(come, go))] == [
+        ("decided", "approaching"),
+        ("ended", "approaching"),
+    ]
+
+
+@pytest.mark.parametrize("person", HOUSEHOLD)
+def test_someone_who_is_in_view_from_the_first_frame_is_named(pipeline, person):
+    assert [
+        m.person
+        for m in play(pipeline, film(approach(HOUSEHOLD[person], 2, start_s=0)))
+        if m.phase == "ended"
+    ] == [person]

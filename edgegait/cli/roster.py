@@ -120,7 +120,7 @@ def _say_who_still_knows(folder: Path) -> None:
 
 
 def _warn_of_likeness(name: str, takes: list[Take], matcher: NetworkMatcher) -> None:
-    named = {matcher.judge(take.vector[None], final=True).person for take in takes}
+    named = {matcher.judge(take.signature, final=True).person for take in takes}
     for other in sorted(person for person in named if person and folded(person) != folded(name)):
         _log.warning(
             "warning: this walk matches %s, who is already enrolled; check the clip, or neither may"

@@ -10,6 +10,7 @@ from edgegait.errors import InputError
 from edgegait.lab.trials import Embedded, random_trials
 from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration, standing
+from edgegait.matchers.gallery import vector_of
 
 FEWEST_PEOPLE = 8
 _LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
@@ -19,7 +20,7 @@ _ROSTERS = 40
 
 
 def cohort_of(rendered: Floats, walks: Embedded) -> PackedCohort:
-    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(walks.vectors)
+    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(vector_of(walks.signatures))
     return PackedCohort.of(rendered, float(np.quantile(closeness, 0.9)))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from edgegait.arrays import Floats, Integers
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.datasets import FPS, CasiaWalk
 from edgegait.matchers.cohort import Cohort
+from edgegait.matchers.gallery import Gallery, Scores
 from edgegait.matchers.network import GaitModel
 
 Flags = NDArray[np.bool_]
@@ -19,28 +20,30 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Embedded:
-    """One row a walk. A walk without a cycle has a vector of zeros, and so matches nobody."""
+    """One row a walk. A walk without a cycle has a signature of zeros, and so matches nobody."""
 
     person: Integers
     condition: NDArray[np.str_]
     view: Integers
     enrolled: Flags  # the gallery; the rest are probes
-    vectors: Floats
+    signatures: Floats
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, str, int, bool, Floats | None]]) -> Embedded:
-        person, condition, view, enrolled, vectors = zip(*rows, strict=True)
-        nothing = next(vector * 0 for vector in vectors if vector is not None)
-        filled = [nothing if vector is None else vector for vector in vectors]
+        person, condition, view, enrolled, found = zip(
+            *sorted(rows, key=lambda row: row[0]), strict=True
+        )
+        nothing = next(signature * 0 for signature in found if signature is not None)
+        filled = [nothing if signature is None else signature for signature in found]
         return cls(*map(np.array, (person, condition, view, enrolled, filled)))
 
-    def cosines(self, probes: Flags, gallery: Flags) -> tuple[Floats, Integers]:
+    def gallery(self, chosen: Flags, cohort: Cohort | None = None) -> Gallery:
+        return Gallery(self.signatures[chosen], self.person[chosen], cohort)
+
+    def cosines(self, probes: Flags, chosen: Flags) -> tuple[Floats, Integers]:
         """Each probe's best cosine with each of the gallery's people, and who those are."""
-        people = np.unique(self.person[gallery])
-        scores = self.vectors[probes] @ self.vectors[gallery].T
-        return np.stack(
-            [scores[:, self.person[gallery] == p].max(axis=1) for p in people], 1
-        ), people
+        gallery = self.gallery(chosen)
+        return gallery.scores(self.signatures[probes]).plain, gallery.people
 
 
 def embed_casia(
@@ -48,22 +51,25 @@ def embed_casia(
 ) -> Embedded:
     """The gallery is always whole; probes may be cut to every nth frame, or to one cycle."""
 
-    def vector(walk: CasiaWalk) -> Floats | None:
-        if walk.in_gallery or not one_cycle:
-            step = 1 if walk.in_gallery else every
-            return model.embed(walk.masks[::step], FPS / step)
-        cycles = cycles_of(walk.masks, FPS, None)
-        return model.embed_cycles(cycles[len(cycles) // 2 :][:1])
+    def signature(walk: CasiaWalk) -> Floats | None:
+        step = 1 if walk.in_gallery else every
+        cycles = cycles_of(walk.masks[::step], FPS / step, None)
+        return model.signature(
+            cycles[len(cycles) // 2 :][:1] if one_cycle and not walk.in_gallery else cycles
+        )
 
-    return Embedded.of((w.person, w.condition, w.view, w.in_gallery, vector(w)) for w in walks)
+    return Embedded.of((w.person, w.condition, w.view, w.in_gallery, signature(w)) for w in walks)
 
 
 @dataclass(frozen=True)
 class Trials:
-    plain: Floats  # (probes, roster)
-    cosines: Floats  # after the cohort's discount
+    scores: Scores  # (probes, roster)
     truth: Integers  # each probe's column, or -1 for a stranger
     condition: NDArray[np.str_]
+
+    @property
+    def cosines(self) -> Floats:
+        return self.scores.discounted
 
     @property
     def is_stranger(self) -> Flags:
@@ -81,16 +87,18 @@ def random_trials(
     """Every probe against so many random rosters of one size, enrolled at its view or another."""
     rng, views = np.random.default_rng(size), np.unique(walks.view)
 
-    def parts() -> Iterator[tuple[Floats, Floats, Integers, NDArray[np.str_]]]:
-        for view in views:
-            probes = ~walks.enrolled & (walks.view == view)
-            for _ in range(rosters):
-                seen = rng.choice(views[views != view]) if other_view else view
-                cosines, people = walks.cosines(probes, walks.enrolled & (walks.view == seen))
-                chosen = rng.choice(len(people), size, replace=False)
-                same = walks.person[probes, None] == people[chosen]
-                truth = np.where(same.any(axis=1), same.argmax(axis=1), -1)
-                discounted = cohort.discounted(cosines[:, chosen], walks.vectors[probes])
-                yield cosines[:, chosen], discounted, truth, walks.condition[probes]
-
-    return Trials(*map(np.concatenate, zip(*parts(), strict=True)))
+    parts = []
+    for view in views:
+        probes = ~walks.enrolled & (walks.view == view)
+        for _ in range(rosters):
+            seen = rng.choice(views[views != view]) if other_view else view
+            there = walks.enrolled & (walks.view == seen)
+            chosen = rng.choice(np.unique(walks.person[there]), size, replace=False)
+            gallery = walks.gallery(there & np.isin(walks.person, chosen), cohort)
+            same = walks.person[probes, None] == gallery.people
+            truth = np.where(same.any(axis=1), same.argmax(axis=1), -1)
+            parts.append(
+                (truth, walks.condition[probes], *gallery.scores(walks.signatures[probes]))
+            )
+    truths, conditions, *scores = map(np.concatenate, zip(*parts, strict=True))
+    return Trials(Scores(*scores), truths, conditions)

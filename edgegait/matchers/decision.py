@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from edgegait.arrays import Floats
 from edgegait.events import Reason, Status
+from edgegait.matchers.gallery import Scores
 
 _SITE_SHARE = 0.75
 _PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
@@ -48,12 +49,8 @@ class Calibration(Struct, frozen=True):
     slope: float  # log odds of being enrolled, a unit of standing
     even: float  # the standing at even odds, in a roster of one
 
-    def decide(
-        self, plain: Floats, cosines: Floats, names: Sequence[str], *, final: bool
-    ) -> Verdict:
-        """`cosines` are the `plain` ones after the cohort's discount."""
-        if not names:
-            return Verdict("undetermined", reason="nobody enrolled")
+    def decide(self, scores: Scores, names: Sequence[str], *, final: bool) -> Verdict:
+        cosines = scores.discounted
         score, caution = float(standing(cosines, self.usual)), 0 if final else _EARLY_CAUTION
         crowded = score - self.tightening * math.log(len(names))
         enrolled = 1 / (1 + math.exp(self.slope * (self.even - crowded)))
@@ -62,7 +59,9 @@ class Calibration(Struct, frozen=True):
             share = 1 / float(np.exp(-self.slope * behind).sum())
             return Verdict("known", names[int(cosines.argmax())], enrolled * share)
         # The discount is there to withhold names, so only half of it counts toward an alarm.
-        likeness = standing((plain + cosines) / 2, self.usual)
+        likeness = (
+            standing((scores.plain + cosines) / 2, self.usual) + scores.allowance[cosines.argmax()]
+        )
         if likeness < self.stranger - 2 * caution and enrolled < 0.5:
             return Verdict("stranger", confidence=1 - enrolled)
         return Verdict("undetermined", reason="too close to call")

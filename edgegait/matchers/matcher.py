@@ -1,4 +1,4 @@
-"""Matches cycles against the roster, which it follows as it changes."""
+"""Matches walks against the roster, which it follows as it changes."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ import numpy as np
 
 from edgegait.arrays import Floats
 from edgegait.errors import StorageError
-from edgegait.gait.cycles import Cycle
-from edgegait.gait.templates import phase_templates
 from edgegait.gait.walk import Walk
 from edgegait.matchers.decision import Verdict
-from edgegait.matchers.network import GaitModel, unit
+from edgegait.matchers.gallery import Gallery
+from edgegait.matchers.network import GaitModel
 from edgegait.roster.store import Roster
 
 _STORED = np.dtype("<f2")
@@ -27,19 +26,12 @@ class NetworkMatcher:
         self._calibration, self._cohort = model.calibration, model.cohort
         self.reload()
 
-    def describe(self, cycle: Cycle) -> Floats:
-        return self._model.embed_templates(phase_templates(cycle))
-
-    def judge(self, vectors: Floats, *, final: bool) -> Verdict:
-        """Weigh one walk's cycles. A person counts for as much as their likeliest walk."""
+    def judge(self, signature: Floats, *, final: bool) -> Verdict:
         if self._roster.revision() != self._revision:
             self.reload()
-        best = cosines = np.empty(0)
-        if self._names:
-            walk = unit(vectors.sum(axis=0))
-            best = np.maximum.reduceat(self._walks @ walk, self._firsts)
-            cosines = self._cohort.discounted(best, walk)
-        return self._calibration.decide(best, cosines, self._names, final=final)
+        if not self._gallery:
+            return Verdict("undetermined", reason="nobody enrolled")
+        return self._calibration.decide(self._gallery.scores(signature), self._names, final=final)
 
     def reload(self) -> None:
         """Read the roster, and make from its masks any vector that this model has not made yet."""
@@ -54,16 +46,20 @@ class NetworkMatcher:
         usable = [
             (name, vector or made[walk]) for walk, name, vector in rows if vector or made.get(walk)
         ]
-        firsts = {name: index for index, (name, _) in reversed(list(enumerate(usable)))}
-        self._names, self._firsts = list(firsts)[::-1], list(firsts.values())[::-1]
-        packed = np.frombuffer(b"".join(vector for _, vector in usable), _STORED)
-        self._walks = packed.astype(np.float32).reshape(len(usable), -1 if usable else 0)
+        numbers = {name: number for number, name in enumerate(dict(usable))}
+        self._names, self._gallery = list(numbers), None
+        if usable:
+            packed = np.frombuffer(b"".join(vector for _, vector in usable), _STORED)
+            owners = np.array([numbers[name] for name, _ in usable])
+            self._gallery = Gallery(
+                packed.astype(np.float32).reshape(len(usable), -1), owners, self._cohort
+            )
 
     def _vector_of(self, walk: int) -> bytes:
         """Empty if the walk has just been erased, or shows no cycle."""
         packed = self._roster.masks(walk)
         try:
-            vector = self._model.embed_cycles(Walk.unpack(packed).cycles() if packed else [])
+            vector = self._model.signature(Walk.unpack(packed).cycles() if packed else [])
         except (BadZipFile, ZlibError, ValueError, KeyError) as error:
             raise StorageError(
                 f"{self._roster.database.path}: walk {walk} is damaged; `edgegait forget NAME"

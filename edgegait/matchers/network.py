@@ -15,19 +15,16 @@ from numpy.typing import ArrayLike
 from edgegait.arrays import Floats, Image
 from edgegait.errors import InputError
 from edgegait.gait.cycles import Cycle, cycles_of
+from edgegait.gait.period import leg_spread
 from edgegait.gait.templates import PHASES, phase_templates
 from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration
+from edgegait.matchers.gallery import Gallery, merged, unit, vector_of
 from edgegait.runtime import Network, shipped
 
 T = TypeVar("T")
 INPUT = "templates"
 SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
-    return scaled
 
 
 class GaitModel:
@@ -62,11 +59,16 @@ class GaitModel:
 
         Give the frame rate, or each mask's time in seconds. Compare vectors by their cosine.
         """
-        return self.embed_cycles(cycles_of(masks, fps, timestamps))
+        signature = self.signature(cycles_of(masks, fps, timestamps))
+        return None if signature is None else vector_of(signature)
 
-    def embed_cycles(self, cycles: Sequence[Cycle]) -> Floats | None:
-        vectors = [self.embed_templates(phase_templates(cycle)) for cycle in cycles]
-        return unit(np.sum(vectors, axis=0)) if vectors else None
+    def signature(self, cycles: Sequence[Cycle]) -> Floats | None:
+        return merged([self.describe(cycle) for cycle in cycles]) if cycles else None
+
+    def describe(self, cycle: Cycle) -> Floats:
+        """One cycle's signature."""
+        spread = np.float32(leg_spread(cycle.sketches).mean())
+        return np.append(self.embed_templates(phase_templates(cycle)), spread)
 
     def embed_templates(self, templates: Image) -> Floats:
         """One cycle's vector. Adding the mirror image makes both ways of walking alike."""
@@ -74,8 +76,9 @@ class GaitModel:
         return unit(self._network.run(np.stack([templates, mirrored])).sum(axis=0))
 
     def are_strangers(self, a: Floats, b: Floats) -> bool:
-        """Whether two walks are too unlike to be one person's."""
-        return bool(self.cohort.discounted(a @ b, a) < self.calibration.unlike)
+        """Whether two signatures are too unlike to be one person's."""
+        scores = Gallery(b[None], np.zeros(1, int), self.cohort).scores(a)
+        return bool(scores.discounted + scores.allowance < self.calibration.unlike)
 
     def _carried(self, key: str, kind: type[T]) -> T:
         try:

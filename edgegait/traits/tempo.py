@@ -25,7 +25,7 @@ def _speed_across(passage: Passage) -> float | None:
     """Body heights a second, if the walk keeps its distance from the camera."""
     walk = passage.walk()
     lag = min(len(walk.times) // 2, 15)
-    if passage.direction() != "passing" or not lag:
+    if passage.course.direction() != "passing" or not lag:
         return None
     sightings = list(zip(walk.times, walk.boxes, strict=True))
     return median(

@@ -7,12 +7,13 @@ from collections import Counter, deque
 from statistics import median_low
 
 from edgegait.arrays import Image
-from edgegait.events import Direction, Reason
+from edgegait.events import Reason
 from edgegait.gait.cycles import Cycle, CycleDetector
 from edgegait.gait.silhouette import normalise
 from edgegait.gait.walk import Walk
 from edgegait.vision.boxes import Box
 from edgegait.vision.tracker import Track
+from edgegait.visits.course import Course
 from edgegait.visits.framing import obstacle
 
 _LONGEST_INTERVAL_MS = 130
@@ -26,13 +27,13 @@ class Passage:
         self.id = uuid.uuid4().hex
         self.track, self.view = track, view
         self.periods: deque[int] = deque(maxlen=64)  # of its cycles, in ms
+        self.course = Course()
         self._detector = CycleDetector()
         self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
         self._heights: deque[tuple[int, int]] = deque()
         self._obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._company = 0  # per cent of recent masks that showed more than one walker
-        self._ends: tuple[Box, Box] | None = None  # the first and last upright boxes
 
     @property
     def was_alone(self) -> bool:
@@ -47,7 +48,7 @@ class Passage:
             self._obstacles["overlapping"] += self.track.hidden
             return []
         if body.upright:
-            self._ends = self._ends[0] if self._ends else body.box, body.box
+            self.course.add(body.box)
         if (
             reason := "too few frames"
             if self._interval_ms > _LONGEST_INTERVAL_MS
@@ -80,18 +81,6 @@ class Passage:
         tally = self._obstacles.copy()
         tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
-
-    def direction(self) -> Direction:
-        if not self._ends:
-            return "unknown"
-        first, last = self._ends
-        height = (first.height + last.height) // 2
-        # Near a raised camera a body stops growing, but its feet keep moving down the frame.
-        nearer = last.height - first.height + (last.bottom - first.bottom) // 2
-        across = abs(last.left + last.right - first.left - first.right) // 2
-        if 6 * abs(nearer) > height and 5 * abs(nearer) > across:
-            return "approaching" if nearer > 0 else "leaving"
-        return "passing" if 3 * across > height else "unknown"
 
     def _has_usual_height(self, ms: int, height: int) -> bool:
         """False for a mask that has just lost its head or legs, or gained a shadow."""

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from edgegait.arrays import Floats
+from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.trials import Embedded, Trials, embed_casia, random_trials
 from edgegait.matchers.decision import Calibration
+from edgegait.matchers.gallery import Scores
 
 CONDITIONS = ("nm", "bg", "cl")
 ROSTER_SIZES = (1, 5, 20)
@@ -84,8 +86,8 @@ def decision_figures(
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
     names = [str(column) for column in range(trials.cosines.shape[1])]
     verdicts = [
-        calibration.decide(*rows, names, final=True)
-        for rows in zip(trials.plain, trials.cosines, strict=True)
+        calibration.decide(Scores(*rows), names, final=True)
+        for rows in zip(*trials.scores, strict=True)
     ]
     named = np.array([int(verdict.person or -1) for verdict in verdicts])
     alarm = np.array([verdict.status == "stranger" for verdict in verdicts])
@@ -99,6 +101,14 @@ def decision_figures(
     yield figure("enrolled named rightly", (named == trials.truth)[enrolled])
     yield figure("enrolled named wrongly", ((named >= 0) & (named != trials.truth))[enrolled])
     yield figure("enrolled called stranger", alarm[enrolled])
+    # Confidence assumes that half of all visitors are strangers, so weigh the cases to match.
+    answered, right = alarm | (named >= 0), np.where(alarm, strangers, named == trials.truth)
+    weights = np.where(strangers, enrolled.sum(), strangers.sum()) * answered
+    if weights.any():
+        claimed = np.array([verdict.confidence for verdict in verdicts])
+        yield Figure(
+            f"{name}: confidence less share right", np.average(claimed - right, weights=weights)
+        )
 
 
 def rosters(bench: Bench) -> Iterator[Figure]:
@@ -115,7 +125,13 @@ def rosters(bench: Bench) -> Iterator[Figure]:
 def casia_a(bench: Bench) -> Iterator[Figure]:
     files = sorted(datasets.existing(bench.data / "casia-a").glob("*.npz"))
     walks = Embedded.of(
-        (person, "nm", int(key[:2]), key[-1] in "12", bench.model.embed(masks, datasets.FPS))
+        (
+            person,
+            "nm",
+            int(key[:2]),
+            key[-1] in "12",
+            bench.model.signature(cycles_of(masks, datasets.FPS, None)),
+        )
         for person, path in enumerate(files)
         for key, masks in datasets.packed_masks(path)
     )

@@ -10,6 +10,7 @@ from functools import cache
 import numpy as np
 
 from edgegait.enrolment import Take
+from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import decision_figures
 from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
@@ -96,7 +97,13 @@ def crowd(bench: Bench) -> Iterator[Figure]:
         walk = approach(person, take, start_s=0)
         times = np.arange(0, walk.end_s, 1 / _FPS).tolist()
         masks = [DOORWAY.camera.paint(walk.solids(seconds)) for seconds in times]
-        return person, "nm", 0, take < _ENROLLED_WALKS, bench.model.embed(masks, _FPS)
+        return (
+            person,
+            "nm",
+            0,
+            take < _ENROLLED_WALKS,
+            bench.model.signature(cycles_of(masks, _FPS, None)),
+        )
 
     walks = Embedded.of(row(person, take) for person in range(_CROWD) for take in range(3))
     for size in 1, 20, _CROWD_ENROLLED:

@@ -11,6 +11,7 @@ from functools import cache
 from edgegait.capture.sources import open_source
 from edgegait.enrolment import Take
 from edgegait.errors import InputError
+from edgegait.events import Visit
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
@@ -32,11 +33,17 @@ def _half_enrolled(
             for name, clips in probes.items():
                 for clip, spans in clips.items():
                     messages = play(pipeline, open_source(clip).frames())
-                    for start, end in spans:
-                        ids = {m.id for m in messages if m.start_s < end and m.end_s > start}
-                        passes.append(
-                            Pass(name, name in half, [m for m in messages if m.id in ids])
-                        )
+                    passes += [Pass(name, name in half, own) for own in _by_pass(messages, spans)]
+    return passes
+
+
+def _by_pass(messages: list[Visit], spans: list[tuple[float, float]]) -> list[list[Visit]]:
+    """A visit belongs to the one pass that it overlaps most, if any."""
+    passes: list[list[Visit]] = [[] for _ in spans]
+    for visit in (message for message in messages if message.phase == "ended"):
+        shared = [min(visit.end_s, end) - max(visit.start_s, start) for start, end in spans]
+        if max(shared) > 0:
+            passes[shared.index(max(shared))] += [m for m in messages if m.id == visit.id]
     return passes
 
 
@@ -97,7 +104,7 @@ def own_clips(bench: Bench) -> Iterator[Figure]:
 
 def own_walks(bench: Bench) -> Embedded:
     return Embedded.of(
-        (person, "all", 0, half == 0, take.vector)
+        (person, "all", 0, half == 0, take.signature)
         for half, people in enumerate(_own_halves(bench))
         for person, clips in enumerate(people.values())
         for clip in clips

@@ -63,6 +63,10 @@ class People:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def by_condition(self, person: int, count: int, rng: np.random.Generator) -> list[Image]:
+        distinct = {rows[0]: rows for rows in self._rows[person]}.values()
+        return [self._templates[rng.choice(rows, count)] for rows in distinct]
+
     def cycles(self, person: int, count: int, rng: np.random.Generator) -> Image:
         rows = self._rows[person]
         picks = [rows[i][rng.integers(len(rows[i]))] for i in rng.integers(len(rows), size=count)]

@@ -23,6 +23,7 @@ _CYCLES_EACH = 4
 _COHORT = 600
 _WHITENING_BATCHES = 150
 _WHITENING_FLOOR = 1.5
+_OUTFIT_CYCLES, _OUTFIT_WEIGHT = 128, 0.3
 
 
 class GaitTask(Task):
@@ -79,14 +80,30 @@ class GaitTask(Task):
 
     @torch.no_grad()
     def finished(self) -> nn.Module:
-        """Add a last layer that shrinks the ways in which one person's own vectors differ."""
-        vectors = torch.cat([self.network(self.batch()[0]) for _ in range(_WHITENING_BATCHES)])
-        groups = functional.normalize(vectors).view(-1, _CYCLES_EACH, vectors.shape[1])
-        variances, axes = torch.linalg.eigh(
-            (groups - groups.mean(1, keepdim=True)).flatten(0, 1).T.cov()
+        """Add a last layer that shrinks the ways in which one person's own vectors differ.
+
+        Those that come of a coat or a bag count extra.
+        """
+        batches = (self._unit_vectors(self.batch()[0]) for _ in range(_WHITENING_BATCHES))
+        scatter = _scatter(
+            [group for batch in batches for group in torch.split(batch, _CYCLES_EACH)]
         )
+        outfits = [
+            torch.stack(
+                [self._unit_vectors(torch.from_numpy(cycles)).mean(0) for cycles in dressed]
+            )
+            for person in range(len(self._real))
+            if len(dressed := self._real.by_condition(person, _OUTFIT_CYCLES, self._rng)) > 1
+        ]
+        if outfits:
+            scatter += _OUTFIT_WEIGHT * _scatter(outfits)
+        variances, axes = torch.linalg.eigh(scatter)
         scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
         return nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
+
+    def _unit_vectors(self, templates: Tensor) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16):
+            return functional.normalize(self.network(templates).float())
 
     def cohort(self) -> Image:
         """Plain cycles of as many rendered people as there are."""
@@ -96,6 +113,12 @@ class GaitTask(Task):
     def examples(self) -> Iterator[Image]:
         for _ in range(8):
             yield self.batch()[0].clamp(0, 255).to(torch.uint8).numpy()
+
+
+def _scatter(groups: list[Tensor]) -> Tensor:
+    """The covariance within groups of vectors, scaled to a trace of one."""
+    covariance = torch.cat([group - group.mean(0) for group in groups]).T.cov()
+    return covariance / covariance.trace()
 
 
 def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:

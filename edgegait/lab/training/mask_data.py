@@ -32,12 +32,10 @@ class MaskData:
         seen, behind, truth = scene.copy(), scene, np.zeros(SIZE[::-1], np.float32)
         look = int(self._rng.integers(1 << 30))
         figure = self._any_figure()
-        if self._chance(0.15):  # someone stood in view when the background was learnt
+        if self._chance(0.28):  # someone stood in view when the background was learnt
             ghost = figure if self._chance(0.4) else self._any_figure()
-            behind = scene.copy()
-            self._draw(
-                behind, scene, ghost, look, spread=12, opacity=min(self._rng.uniform(0.2, 2), 1)
-            )
+            behind, opacity = scene.copy(), min(self._rng.uniform(0.2, 3), 1)
+            self._draw(behind, scene, ghost, look, 9, opacity, further_off=self._chance(0.5))
         if self._chance(0.15):  # or only their shadow was, or a patch of other light
             behind = behind.copy()
             self._draw(behind, scene, self._any_figure(), look, spread=20, opacity=0)
@@ -97,9 +95,10 @@ class MaskData:
         look: int,
         spread: float,
         opacity: float = 1,
+        further_off: bool = False,
     ) -> Floats:
         """Add a figure and its shadows to `picture`; return the figure's coverage."""
-        placing = self._placing(figure, spread)
+        placing = self._placing(figure, spread, further_off)
         materials = cv2.warpAffine(figure.materials, placing, _FINE, flags=cv2.INTER_NEAREST)
         if self._chance(0.2):
             self._add_load(materials)
@@ -130,10 +129,13 @@ class MaskData:
         picture += opacity * (colours - picture * _triple(cover))
         return cover
 
-    def _placing(self, figure: Figure, spread: float) -> Floats:
+    def _placing(self, figure: Figure, spread: float, further_off: bool) -> Floats:
         rng = self._rng
         zoom, drop = rng.uniform(0.86, 1.14), rng.normal(0, 3)
-        if self._chance(0.14):
+        if further_off:  # smaller, with the head at about the same place
+            zoom = rng.uniform(0.45, 1)
+            drop = (zoom - 1) * BODY_HEIGHT / 2 + rng.normal(-2, 4)
+        elif self._chance(0.14):
             zoom = rng.uniform(1.15, 2.6)
             drop = (zoom - 1) * BODY_HEIGHT / 2 * rng.choice([1, 1, 1, -1])
         elif self._chance(0.12 + spread / 50):

@@ -30,11 +30,20 @@ class MaskNet(nn.Module):
             conv(refiner.CHANNELS, 16, size=4, stride=2), conv(16, 32, size=4, stride=2)
         )
         self.context = nn.Sequential(
-            conv(32, 32, stride=2), Residual(32), Residual(32), nn.Upsample(scale_factor=2)
+            conv(32, 48, stride=2),
+            Residual(48),
+            Residual(48),
+            Residual(48),
+            conv(48, 32, size=1),
+            nn.Upsample(scale_factor=2),
         )
         # Each cell predicts its own 4x4 pixels, which is far cheaper than enlarging twice more.
         self.outline = nn.Sequential(
-            conv(32, 48), conv(48, 48, size=1), nn.Conv2d(48, 16, 1), nn.PixelShuffle(4)
+            Residual(32),
+            conv(32, 48),
+            conv(48, 48, size=1),
+            nn.Conv2d(48, 16, 1),
+            nn.PixelShuffle(4),
         )
 
     def forward(self, crops: Tensor) -> Tensor:

@@ -94,7 +94,7 @@ class Run(msgspec.Struct, frozen=True):
         if not self.clips:
             raise InputError("thresholds are measured on real people: train with --data or --clips")
         return Embedded.of(
-            (person, "all", 0, 2 * index < len(clips), model.embed_cycles(passage.walk().cycles()))
+            (person, "all", 0, 2 * index < len(clips), model.signature(passage.walk().cycles()))
             for person, clips in enumerate(self._own_people()[1])
             for index, clip in enumerate(map(str, clips))
             for passage in passages_in(clip, open_source(clip).frames(), Settings())

@@ -1,0 +1,63 @@
+"""Compares walks by their signatures.
+
+A signature is the network's unit vector followed by one more number: the legs' mean spread, from
+about 300 seen head-on to 900 seen side-on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegait.arrays import Floats, Integers
+from edgegait.matchers.cohort import Cohort
+
+_SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
+_OTHER_VIEW_COSTS = 0.19  # of cosine
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+    return scaled
+
+
+def vector_of(signatures: Floats) -> Floats:
+    return signatures[..., :-1]
+
+
+def merged(signatures: Sequence[Floats]) -> Floats:
+    """One signature for a walk, from those of its cycles."""
+    total: Floats = np.mean(signatures, axis=0)
+    total[:-1] = unit(total[:-1])
+    return total
+
+
+class Scores(NamedTuple):
+    """Each has a column for each person, who counts for as much as their likeliest walk."""
+
+    plain: Floats  # cosines
+    discounted: Floats  # by the cohort
+    allowance: Floats  # what they may have lost by being enrolled only from other views
+
+
+class Gallery:
+    def __init__(self, signatures: Floats, owners: Integers, cohort: Cohort | None = None) -> None:
+        """`owners` numbers each walk's person, and must be sorted."""
+        self._vectors, self._spreads = (
+            np.ascontiguousarray(vector_of(signatures)),
+            signatures[:, -1],
+        )
+        self.people, self._firsts = np.unique(owners, return_index=True)
+        self._cohort = cohort
+
+    def scores(self, walks: Floats) -> Scores:
+        """For one signature, or for rows of them."""
+        vectors = vector_of(walks)
+        plain = np.maximum.reduceat(vectors @ self._vectors.T, self._firsts, axis=-1)
+        turned = np.minimum.reduceat(np.abs(walks[..., -1:] - self._spreads), self._firsts, axis=-1)
+        allowance = np.interp(turned, [_SAME_VIEW, _OTHER_VIEW], [0, _OTHER_VIEW_COSTS])
+        return Scores(
+            plain, self._cohort.discounted(plain, vectors) if self._cohort else plain, allowance
+        )
