@@ -20,7 +20,7 @@ from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
 from edgegait.updates.slots import MEMBERSHIP
 
-_STATS_EVERY_S = 60
+_FIRST_RATES_S, _STATS_EVERY_S = 5, 60
 
 
 class Door:
@@ -34,18 +34,15 @@ class Door:
         )
         self._roster, self._notes = Roster(folder), Notes(folder)
         self.delivery = Delivery(self.link, settings.device, Outbox(folder))
-        self._home = (
-            HomeAssistant(self.link, settings, self._roster, self._notes)
-            if settings.home_assistant
-            else None
-        )
+        self._home = None
+        if settings.home_assistant:
+            self._home = HomeAssistant(self.link, settings, self._roster, self._notes)
         self._stats_at = 0.0
         self._problem: str | None = None
         self._commands = self._courier = None
         self.link.keep(f"{self._base}/update", encode(Update()))
-        if (
-            folder / MEMBERSHIP
-        ).exists():  # a lone door neither listens for a fleet nor loads its code
+        if (folder / MEMBERSHIP).exists():
+            # A lone door neither listens for a fleet nor loads its code.
             from edgegait.member.commands import Commands
             from edgegait.member.courier import Courier
             from edgegait.member.joining import membership
@@ -62,9 +59,8 @@ class Door:
 
     @property
     def wants_restart(self) -> bool:
-        return bool(self._commands and self._commands.wants_restart) or bool(
-            self._courier and self._courier.switched.is_set()
-        )
+        commanded = self._commands and self._commands.wants_restart
+        return bool(commanded or (self._courier and self._courier.switched.is_set()))
 
     def deliver(self, visit: Visit) -> None:
         self.delivery.send(visit)
@@ -77,7 +73,8 @@ class Door:
         if self._commands:
             self._commands.tick(self._stats)
         if time.monotonic() >= self._stats_at or problem != self._problem:
-            self._stats_at, self._problem = time.monotonic() + _STATS_EVERY_S, problem
+            wait_s = _STATS_EVERY_S if self._stats_at else _FIRST_RATES_S
+            self._stats_at, self._problem = time.monotonic() + wait_s, problem
             self.link.keep(f"{self._base}/stats", self._stats())
 
     def close(self, patience_s: float) -> int:

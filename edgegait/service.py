@@ -64,26 +64,27 @@ class Service:
     def run(self) -> None:
         """Until the source ends, `stop` is called, or the fleet asks for a restart."""
         with closing(self._pipeline):
-            if not self._broker:
-                return self._watch()
-            # Two services would each deliver the other's visits.
-            busy = f"another service uses {self._folder}; give each camera a data folder"
-            with locked(self._folder / "service.lock", or_else=busy):
-                door = self._door = Door(self._folder, self._broker, self._pipeline, self._stats)
-                try:
-                    self._watch()
-                finally:
-                    left = door.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
-        if not self._stopped and (left or door.link.problem):
-            raise EdgegaitError(
-                f"{door.link.problem or 'the broker is silent'}; visits kept for the next run:"
-                f" {left}"
-            )
-        return None
+            if self._broker:
+                self._watch_for(self._broker)
+            else:
+                self._watch()
 
     def stop(self) -> None:
         self._stopped = True
         self._feed.stop()
+
+    def _watch_for(self, broker: Broker) -> None:
+        # Two services would each deliver the other's visits.
+        busy = f"another service uses {self._folder}; give each camera a data folder"
+        with locked(self._folder / "service.lock", or_else=busy):
+            door = self._door = Door(self._folder, broker, self._pipeline, self._stats)
+            try:
+                self._watch()
+            finally:
+                left = door.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
+        if not self._stopped and (left or door.link.problem):
+            problem = door.link.problem or "the broker is silent"
+            raise EdgegaitError(f"{problem}; visits kept for the next run: {left}")
 
     def _watch(self) -> None:
         try:

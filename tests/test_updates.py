@@ -54,6 +54,7 @@ def test_settings_a_model_and_a_program_arrive_in_turn(rig, release, home, empty
 
 BROKEN = {
     "crashed": {"door.py": "Door.tick = None\n"},
+    "crashed on start": {"cli/run.py": "run = print\n"},
     "hung": {"door.py": "Door.tick = lambda *_: time.sleep(99)\n"},
     "self-test: RuntimeError: broken": {"__init__.py": "raise RuntimeError('broken')\n"},
     "no rollback could read": {
@@ -90,6 +91,15 @@ def test_a_model_that_gives_nonsense_is_never_used(rig, release, tmp_path):
     rig.courier(door := rig.board("door"))
     rig.says("door", "cannot tell a rendered walker from a stranger")
     assert Slots(door).active is None
+
+
+def test_a_self_test_that_is_killed_is_not_held_against_the_release(rig, release, tmp_path):
+    shutdown = "import os\nos.kill(os.getpid(), 15)\n"
+    release("--wheel", wheel(tmp_path / "new.whl", {"__init__.py": shutdown}))
+    rig.serve()
+    rig.courier(door := rig.board("door"))
+    rig.says("door", "killed")
+    assert list(Slots(door).state.strikes.values()) == [1]
 
 
 def test_an_outage_during_the_trial_is_not_held_against_the_release(rig, release, empty_scene):

@@ -53,12 +53,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add = command("enrol", "roster", "add walks to a person", "enroll").add_argument
     add("name", metavar="NAME")
     add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
-    add(
-        "--consent",
-        required=True,
-        metavar="SCOPES",
-        help=_CONSENT,
-    )
+    add("--consent", required=True, metavar="SCOPES", help=_CONSENT)
     add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="erase them after this day")
     add("--replace", action="store_true", help="discard their earlier walks and consent")
     add("--seconds", type=float, default=20, help="how long to watch a camera (default: 20)")

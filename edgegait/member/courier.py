@@ -80,6 +80,9 @@ class Courier:
             if not self._closed:
                 _log.warning("fleet: %s", error)
             return str(error)
+        except Exception as error:  # this thread is the only way in which a fix can arrive
+            _log.exception("fleet")
+            return repr(error)
         return None
 
     def _sync(self) -> None:
@@ -88,22 +91,15 @@ class Courier:
             sync_roster(self._folder, self._bundle, seal, self._puller, self._notes)
 
     def _update(self) -> None:
-        download, state = (
-            Download(self._slots.folder, self._bundle.root, self._puller),
-            self._slots.state,
-        )
+        state = self._slots.state
+        download = Download(self._slots.folder, self._bundle.root, self._puller)
         release = download.release()
         if release and release.serial > state.current.serial:
             self._latest = release.number
             if not state.is_barred(release.serial):
                 self._report(in_progress=True)
-                install(
-                    self._folder,
-                    release,
-                    download.files(release),
-                    self._settings.trial_s,
-                    self._test,
-                )
+                files = download.files(release)
+                install(self._folder, release, files, self._settings.trial_s, self._test)
 
     def _report(self, trouble: str = "", *, in_progress: bool = False) -> None:
         if self._closed:

@@ -27,6 +27,10 @@ class UnfitError(EdgegaitError):
     """The release itself is at fault, so there is no point in trying it again."""
 
 
+class InterruptedTestError(UnfitError):
+    """A shutdown or a busy board may be to blame, so the release gets other chances."""
+
+
 def self_test(folder: Path, slot: Path, limit_s: float) -> None:
     """In a process of its own, on copies of the databases, which this version must still open."""
     (scratch := slot / "scratch").mkdir()
@@ -38,13 +42,15 @@ def self_test(folder: Path, slot: Path, limit_s: float) -> None:
         done = subprocess.run(
             ["nice", *command], capture_output=True, text=True, errors="replace", timeout=limit_s
         )
+        if done.returncode < 0:
+            raise InterruptedTestError("failed its self-test: it was killed")
         if done.returncode:
             raise UnfitError(
                 f"failed its self-test: {(done.stderr.strip().splitlines() or ['it crashed'])[-1]}"
             )
         _check_readable(scratch)
     except subprocess.TimeoutExpired as error:
-        raise UnfitError("failed its self-test: it hung") from error
+        raise InterruptedTestError("failed its self-test: it hung") from error
     finally:
         shutil.rmtree(scratch)
 
@@ -85,7 +91,11 @@ def install(
             unpack(files[wheel], slot / "site")
         test(folder, slot, max(trial_s, 60))
     except UnfitError as error:
-        slots.save(slots.state.failed(installed, str(error), surely=True))
+        slots.save(
+            slots.state.failed(
+                installed, str(error), surely=not isinstance(error, InterruptedTestError)
+            )
+        )
     else:
         slots.switch(installed, trial_s)
 

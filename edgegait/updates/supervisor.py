@@ -5,6 +5,7 @@ It always runs from the first installation, and loads nothing that a release bri
 
 from __future__ import annotations
 
+import math
 import os
 import select
 import signal
@@ -44,9 +45,9 @@ class Supervisor:
             if state.on_trial:
                 self._slots.save(replace(state, starts=state.starts + 1))
             code, fault = self._run_child(state)
-            if self._stopped or code == 0:
+            if self._stopped or (code == 0 and not fault):
                 break
-            if code == pulse.RESTART:
+            if code == pulse.RESTART and not fault:
                 continue
             now = self._slots.state
             is_new = state.on_trial and (now.on_trial or time.monotonic() - started < state.trial_s)
@@ -83,26 +84,21 @@ class Supervisor:
 
     def _listen(self, pipe: int, state: State) -> _Fault | None:
         """Until the service ends or fails. One on trial passes once it is connected and steady."""
-        started, on_trial, has_connected = time.monotonic(), state.on_trial, False
-        deadline, first_beat = started + state.trial_s, None
+        on_trial, has_connected, running_since = state.on_trial, False, None
+        deadline = time.monotonic() + state.trial_s if on_trial else math.inf
         while not self._stopped:
             if select.select([pipe], [], [], 0.2)[0]:
                 if not (beats := os.read(pipe, 4096)):
-                    return None
-                first_beat, has_connected = (
-                    first_beat or time.monotonic(),
-                    has_connected or pulse.CONNECTED in beats,
-                )
+                    return _Fault("it crashed on start") if on_trial and not running_since else None
+                running_since = running_since or time.monotonic()
+                has_connected |= pulse.CONNECTED in beats
                 deadline = time.monotonic() + max(state.trial_s * _SILENCE, 3)
-                if (
-                    on_trial
-                    and has_connected
-                    and time.monotonic() - first_beat >= state.trial_s * _SETTLING
-                ):
+                share = (time.monotonic() - running_since) / state.trial_s
+                if on_trial and has_connected and share >= _SETTLING:
                     self._slots.save(replace(self._slots.state, on_trial=False))
                     on_trial = False
-            if time.monotonic() > deadline and (first_beat or on_trial):
+                if on_trial and share > 1:
+                    return _Fault("it could not reach the broker", surely=False)
+            elif time.monotonic() > deadline:
                 return _Fault("it hung")
-            if on_trial and first_beat and time.monotonic() - first_beat > state.trial_s:
-                return _Fault("it could not reach the broker", surely=False)
         return None

@@ -49,17 +49,12 @@ class Passage:
             return []
         if body.upright:
             self.course.add(body.box)
-        if (
-            reason := "too few frames"
-            if self._interval_ms > _LONGEST_INTERVAL_MS
-            else obstacle(body, self.view)
-        ):
+        is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
+        if reason := "too few frames" if is_jerky else obstacle(body, self.view):
             self._obstacles[reason] += 1
             return []
-        if (
-            not self._has_usual_height(ms, body.box.height)
-            or (silhouette := normalise(body.mask)) is None
-        ):
+        silhouette = normalise(body.mask)
+        if silhouette is None or not self._has_usual_height(ms, body.box.height):
             return []
         # One odd outline proves little, so a mask is judged along with those just before it.
         self._company += (100 * (not body.alone) - self._company) // 4
