@@ -74,7 +74,7 @@ class Pipeline:
             del self._cases[passage]
             if self.on_passage and passage.track.is_person:
                 self.on_passage(passage)
-        if not passage.track.is_person or (case.decided and not progress.ended):
+        if not (progress.ended if case.decided else passage.track.is_person):
             return None
         if case.signatures:
             verdict = self._matcher.judge(merged(case.signatures), final=progress.ended)

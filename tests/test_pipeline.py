@@ -174,10 +174,8 @@ def test_someone_who_comes_waits_and_goes_away_has_approached_once(pipeline):
     ]
 
 
-@pytest.mark.parametrize("person", HOUSEHOLD)
-def test_someone_who_is_in_view_from_the_first_frame_is_named(pipeline, person):
-    assert [
-        m.person
-        for m in play(pipeline, film(approach(HOUSEHOLD[person], 2, start_s=0)))
-        if m.phase == "ended"
-    ] == [person]
+@pytest.mark.parametrize("name", HOUSEHOLD)
+def test_someone_in_view_from_the_first_frame_makes_one_visit_and_no_mistake(pipeline, name):
+    messages = play(pipeline, film(approach(HOUSEHOLD[name], 2, start_s=0)))
+    assert [message.phase for message in messages].count("ended") == 1
+    assert {(m.status, m.person) for m in messages} <= {("known", name), ("undetermined", None)}

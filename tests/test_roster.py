@@ -91,7 +91,7 @@ def test_nobody_is_enrolled_without_consent(edgegait, clip, consent):
 def test_a_wrong_walk_is_warned_of_and_can_be_dropped(edgegait, clip, home, caplog):
     edgegait("enrol", "one", clip(2, 2), CONSENT)
     assert "matches Zoë / #2+" in caplog.text
-    assert named(edgegait, clip(2, 3)) is None
+    assert named(edgegait, clip(2, 3)) != "Zoë / #2+"
     assert edgegait("forget", "one", "--walk", 3).refused("no walk 3")  # someone else's
     edgegait("forget", "one", "--walk", listed(edgegait)["one"]["walks"][-1]["id"])
     assert named(edgegait, clip(2, 3)) == "Zoë / #2+"

@@ -14,7 +14,7 @@ from edgegait.matchers.gallery import vector_of
 
 FEWEST_PEOPLE = 8
 _LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
-_CALLED_STRANGER = 0.75  # of strangers, at a household's roster
+_CALLED_STRANGER = 0.85  # of strangers, at a household's roster
 _HOUSEHOLD = 6
 _ROSTERS = 40
 

@@ -23,8 +23,12 @@ class Detection:
     mask: Image  # 0/255, the size of the box
     colours: tuple[int, ...]  # mean B, G and R of the upper and the lower half
     upright: bool  # shaped like a person
-    alone: bool  # no pram, wheelchair or other person is part of the mask
+    kind: Kind
     light: int  # grey level of the body or of what is behind it, whichever is brighter
+
+    @property
+    def alone(self) -> bool:
+        return self.kind is Kind.WALKER
 
 
 class Segmenter:
@@ -67,7 +71,7 @@ class Segmenter:
         light = max(sum(colours) // 6, self.background.brightness(box))
         kind = self._shapes.kind(mask)
         upright = kind is not Kind.THING and self._is_upright(box, mask)
-        return Detection(box, mask, colours, upright, kind is Kind.WALKER, light)
+        return Detection(box, mask, colours, upright, kind, light)
 
     def _is_upright(self, box: Box, mask: Image) -> bool:
         """Narrow at the head and chest, as no pet or car is once it is in full view."""

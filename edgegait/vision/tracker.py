@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 from edgegait.vision.boxes import Box
 from edgegait.vision.segmenter import Detection
+from edgegait.vision.shapes import Kind
 
 _PATIENCE_MS = 1200
 _PATIENCE_AT_EDGE_MS = 300
 _LONGEST_HIDDEN_MS = 6000
 _VELOCITY_WINDOW_MS = 600
 _LEAST_UPRIGHT_MS = 400
+_DOUBTED_MS = 3000
 _JITTER_PX = 40  # added to a size, since small shapes jitter more for theirs
 _PROBATION_MS = 2500  # to start moving, before it is taken for a ghost or a parcel
 _LONGEST_STILL_MS = 120_000
@@ -27,6 +29,7 @@ class Track:
     hidden: bool = False  # it shares its outline with another track
     has_moved: bool = False
     upright_ms: int = 0
+    thing_ms: int = 0  # for how long it looked like a pet or a car, early on
     path: list[tuple[int, Box]] = field(default_factory=list)  # the latest sightings
 
     def __post_init__(self) -> None:
@@ -36,7 +39,7 @@ class Track:
 
     @property
     def is_person(self) -> bool:
-        return self.has_moved and self.upright_ms >= _LEAST_UPRIGHT_MS
+        return self.has_moved and self.upright_ms >= _LEAST_UPRIGHT_MS + self.thing_ms
 
     def predict(self, ms: int) -> Box:
         (then, old), (now, new) = self.path[0], self.path[-1]
@@ -51,6 +54,8 @@ class Track:
 
     def observe(self, detection: Detection, ms: int) -> None:
         elapsed = min(ms - self.last_ms, _LEAST_UPRIGHT_MS // 2)
+        if detection.kind is Kind.THING and self.has_moved and ms - self.first_ms < _DOUBTED_MS:
+            self.thing_ms += elapsed
         if detection.upright and 6 * abs(detection.box.height - self.box.height) < self.box.height:
             self.upright_ms += elapsed
         elif not self.is_person:  # a shape that flickers must start again

@@ -56,9 +56,9 @@ class Passage:
         silhouette = normalise(body.mask)
         if silhouette is None or not self._has_usual_height(ms, body.box.height):
             return []
-        # One odd outline proves little, so a mask is judged along with those just before it.
+        # Among outlines that mostly show company, one that does not is a fluke.
         self._company += (100 * (not body.alone) - self._company) // 4
-        if self._company > 30:
+        if self._company > 30 or not body.alone:
             self._obstacles["overlapping"] += 1
             return []
         self._usable.append((ms, body.box, body.mask))
