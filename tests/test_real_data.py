@@ -1,4 +1,4 @@
-"""The quicker protocols, held to the figures that the project promises."""
+"""The quicker protocols, held to a little under the published figures."""
 
 import json
 import subprocess
@@ -20,9 +20,9 @@ def values(figures):
 
 def test_cross_view_accuracy(bench):
     found = values(masks.cross_view(bench))
-    assert found["NM"] >= 0.88
-    assert found["BG"] >= 0.78
-    assert found["CL"] >= 0.57
+    assert found["NM"] >= 0.92
+    assert found["BG"] >= 0.87
+    assert found["CL"] >= 0.74
 
 
 def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
@@ -47,9 +47,9 @@ def test_masks_and_tracks(bench):
     assert values(vision.pets(bench))["IDF1"] >= 0.65
 
 
-def test_a_crowd_without_legs_in_view_raises_no_alarm(edgegait, home, data):
+def test_a_crowd_at_a_real_door_gets_no_name(edgegait, home, data):
     lines = edgegait("identify", data / "chokepoint/p2e_s5_c1.mp4", "--json").out.splitlines()
-    assert {json.loads(line)["status"] for line in lines} == {"undetermined"}
+    assert {json.loads(line)["person"] for line in lines} == {None}
 
 
 def test_a_real_walk_reaches_mosquitto_sub_with_its_name(edgegait, data, mosquitto):

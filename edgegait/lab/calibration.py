@@ -33,11 +33,11 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, household}}
     pairs = trials[1].cosines[trials[1].is_stranger]
     usual = float(pairs.mean())
-    strangers = {n: standing(t.cosines[t.is_stranger], usual) for n, t in trials.items()}
+    strangers = {n: standing(t.scores, usual)[t.is_stranger] for n, t in trials.items()}
     bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
     tightening = max(float(np.polyfit(np.log(sizes), bars, 1)[0]), 0.01)
     enrolled = [
-        standing(t.cosines[t.is_first], usual) - tightening * np.log(n) for n, t in trials.items()
+        standing(t.scores, usual)[t.is_first] - tightening * np.log(n) for n, t in trials.items()
     ]
     slope, even = _logistic(
         np.concatenate(enrolled),

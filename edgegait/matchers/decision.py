@@ -27,14 +27,17 @@ class Verdict:
     reason: Reason | None = None
 
 
-def standing(cosines: Floats, usual: float) -> Floats:
+def standing(scores: Scores, usual: float) -> Floats:
     """The best cosine of each row, less a share of how much more alike than usual the rest are.
 
     A camera at which everybody looks alike thus raises the bar by itself.
     """
-    best, others = cosines.max(axis=-1), cosines.shape[-1] - 1
-    excess = (cosines.sum(axis=-1) - best - others * usual) / (others + _PRIOR_PEOPLE)
-    score: Floats = best - _SITE_SHARE * excess
+    rest, others = (
+        scores.lenient.sum(axis=-1) - scores.lenient.max(axis=-1),
+        scores.plain.shape[-1] - 1,
+    )
+    excess = (rest - others * usual) / (others + _PRIOR_PEOPLE)
+    score: Floats = scores.discounted.max(axis=-1) - _SITE_SHARE * excess
     return score
 
 
@@ -51,17 +54,14 @@ class Calibration(Struct, frozen=True):
 
     def decide(self, scores: Scores, names: Sequence[str], *, final: bool) -> Verdict:
         cosines = scores.discounted
-        score, caution = float(standing(cosines, self.usual)), 0 if final else _EARLY_CAUTION
+        score, caution = float(standing(scores, self.usual)), 0 if final else _EARLY_CAUTION
         crowded = score - self.tightening * math.log(len(names))
         enrolled = 1 / (1 + math.exp(self.slope * (self.even - crowded)))
         behind = np.sort(cosines.max() - cosines)
         if crowded >= self.known + caution and (behind[1:2] >= _MARGIN).all():
             share = 1 / float(np.exp(-self.slope * behind).sum())
             return Verdict("known", names[int(cosines.argmax())], enrolled * share)
-        # The discount is there to withhold names, so only half of it counts toward an alarm.
-        likeness = (
-            standing((scores.plain + cosines) / 2, self.usual) + scores.allowance[cosines.argmax()]
-        )
+        likeness = score + (scores.lenient - cosines + scores.allowance)[cosines.argmax()]
         if likeness < self.stranger - 2 * caution and enrolled < 0.5:
             return Verdict("stranger", confidence=1 - enrolled)
         return Verdict("undetermined", reason="too close to call")

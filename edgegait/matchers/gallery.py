@@ -41,6 +41,12 @@ class Scores(NamedTuple):
     discounted: Floats  # by the cohort
     allowance: Floats  # what they may have lost by being enrolled only from other views
 
+    @property
+    def lenient(self) -> Floats:
+        """The discount is there to withhold names, so for anything else only half of it counts."""
+        halfway: Floats = (self.plain + self.discounted) / 2
+        return halfway
+
 
 class Gallery:
     def __init__(self, signatures: Floats, owners: Integers, cohort: Cohort | None = None) -> None:
