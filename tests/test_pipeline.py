@@ -52,11 +52,16 @@ def test_the_frame_rate_may_be_low_or_high_and_uneven(pipeline, fps):
     assert play(pipeline, ((DOORWAY.frame([walk], t), 1e9 + t) for t in times))[-1].person == "one"
 
 
-@pytest.mark.parametrize(
-    "change", [lambda f: cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), lambda f: cv2.resize(f, (1001, 751))]
-)
-def test_frames_may_be_grey_or_of_any_size(pipeline, change):
-    assert play(pipeline, ((change(f), t) for f, t in film(approach(1, 2))))[-1].person == "one"
+def test_frames_may_be_of_any_size(pipeline):
+    frames = ((cv2.resize(frame, (1001, 751)), t) for frame, t in film(approach(1, 2)))
+    assert play(pipeline, frames)[-1].person == "one"
+
+
+def test_grey_frames_give_the_same_visit_with_one_channel_or_three(pipeline):
+    grey = [(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), t) for frame, t in film(approach(2, 2))]
+    one, three = play(pipeline, grey), play(pipeline, [(cv2.merge([g] * 3), t) for g, t in grey])
+    assert one[-1].evidence == ["gait"]
+    assert [replace(visit, id="") for visit in one] == [replace(visit, id="") for visit in three]
 
 
 def test_the_caller_may_reuse_its_frame(pipeline):

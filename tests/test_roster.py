@@ -131,7 +131,7 @@ def test_ended_consent_suspends_a_person_and_a_sure_clock_erases_them(
 
 
 def test_a_new_model_needs_no_new_enrolment(edgegait, clip, home):
-    (home / "config.toml").write_text('model = "gait-rendered"')
+    (home / "config.toml").write_text('model = "gait-tflite"')
     assert named(edgegait, clip(1, 2)) == "one"
     with closing(sqlite3.connect(home / "roster.db")) as database:
         assert database.execute("SELECT count(DISTINCT model) FROM vectors").fetchone() == (2,)
