@@ -93,6 +93,13 @@ def test_a_model_that_gives_nonsense_is_never_used(rig, release, tmp_path):
     assert Slots(door).active is None
 
 
+@pytest.mark.parametrize("settings", ['model = "gait-rendered"', "working_height = 96"])
+def test_sound_but_unusual_settings_pass_the_self_test(rig, release, settings):
+    release(settings=settings)
+    rig.serve()
+    assert rig.courier(rig.board("door")).switched.wait(60)
+
+
 def test_a_self_test_that_is_killed_is_not_held_against_the_release(rig, release, tmp_path):
     shutdown = "import os\nos.kill(os.getpid(), 15)\n"
     release("--wheel", wheel(tmp_path / "new.whl", {"__init__.py": shutdown}))

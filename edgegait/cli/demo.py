@@ -103,7 +103,7 @@ def _subscriber(port: int) -> Iterator[None]:
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_message, client.on_subscribe = show, lambda *_: subscribed.set()
     client.connect(_LOOPBACK, port)
-    client.subscribe("edgegait/#", qos=1)
+    client.subscribe([("edgegait/demo/visit", 1), ("edgegait/demo/availability", 1)])
     client.loop_start()
     subscribed.wait(5)
     try:

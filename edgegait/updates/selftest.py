@@ -15,7 +15,8 @@ from edgegait.enrolment import read_clip
 from edgegait.errors import EdgegaitError
 from edgegait.files import read_json
 from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
-from edgegait.matchers.network import SHIPPED, GaitModel
+from edgegait.matchers.gallery import vector_of
+from edgegait.matchers.network import SHIPPED
 from edgegait.mqtt.outbox import Outbox
 from edgegait.notes import Notes
 from edgegait.pipeline import Pipeline
@@ -23,6 +24,7 @@ from edgegait.roster.store import Roster
 from edgegait.updates.slots import RELEASED
 
 _WALKER, _FPS = 1, 15
+_CLEARLY = 0.25  # of cosine
 
 
 def self_test(folder: Path, slot: Path, scratch: Path) -> None:
@@ -33,23 +35,29 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
         settings = settings.changed({"model": str(folder / Path(settings.model).expanduser())})
     for store in Roster, Outbox, Notes:
         store(scratch).close()
-    model, walk = GaitModel.load(settings.model), DOORWAY.film([approach(_WALKER, 0)], _FPS)
     (site := scratch / "site").mkdir()
-    with closing(Roster(site)) as roster:
-        roster.enrol(
-            "walker",
-            ["identity"],
-            [take.walk for take in read_clip("walk", walk, settings, model).takes],
-        )
+    # The rendered scene needs its own size, whatever suits this door's camera.
+    if not _tells_people_apart(site, settings.changed({"working_height": 240, "buffer_mb": 16})):
+        raise EdgegaitError("it cannot tell a rendered walker from a stranger")
+
+
+def _tells_people_apart(site: Path, settings: Settings) -> bool:
+    """A cautious model may leave the walker unnamed, so their likeness is checked as well."""
     pipeline = Pipeline(site, settings)
-    for person, expected in (_WALKER, "walker"), (STRANGER, None):
-        visits = [
-            v
-            for frame in DOORWAY.film([approach(person, 1)], _FPS)
-            for v in pipeline.process(*frame)
-        ]
-        if {visit.person for visit in visits + pipeline.finish()} != {expected}:
-            raise EdgegaitError("it cannot tell a rendered walker from a stranger")
+    walks = approach(_WALKER, 0), approach(_WALKER, 1), approach(STRANGER, 1)
+    films = [list(DOORWAY.film([walk], _FPS)) for walk in walks]
+    takes = [t for film in films for t in read_clip("", film, settings, pipeline.model).takes]
+    if len(takes) != len(walks):
+        return False
+    enrolled, again, other = (vector_of(take.signature) for take in takes)
+    with closing(Roster(site)) as roster:
+        roster.enrol("walker", ["identity"], [takes[0].walk])
+    walker, stranger = (
+        {v.status for v in [*(v for f in film for v in pipeline.process(*f)), *pipeline.finish()]}
+        for film in films[1:]
+    )
+    is_clear = enrolled @ again - enrolled @ other > _CLEARLY
+    return bool(is_clear and walker and "stranger" not in walker and "known" not in stranger)
 
 
 if __name__ == "__main__":
