@@ -135,7 +135,7 @@ class Mosquitto:
     def retained(self, topic):
         messages, found = self.subscribe(topic), {}
         with suppress(Empty):
-            while (message := messages.get(timeout=0.3)).retain:
+            while (message := messages.get(timeout=1)).retain:
                 found[message.topic] = message.payload
         return found
 

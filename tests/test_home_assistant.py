@@ -18,11 +18,12 @@ def run(edgegait, home, mosquitto):
     mosquitto.start()
 
     def play(video, topic):
-        messages = mosquitto.subscribe(f"edgegait/door/{topic}")
-        marks = mosquitto.subscribe("edgegait/door/availability")
+        messages, live = mosquitto.subscribe("edgegait/door/#"), []
         edgegait("run", "--source", video, "--broker", mosquitto.url, "--device", "door")
-        eventually(lambda: any(m.payload == b"offline" and not m.retain for m in list(marks.queue)))
-        return [message.payload for message in list(messages.queue) if not message.retain]
+        while (message := messages.get(timeout=20)).retain or message.payload != b"offline":
+            if message.topic == f"edgegait/door/{topic}" and not message.retain:
+                live.append(message.payload)
+        return live
 
     return play
 
