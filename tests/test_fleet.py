@@ -1,6 +1,7 @@
 """Commands, the shared roster, and the broker's access rules."""
 
 import json
+import subprocess
 import time
 from contextlib import closing
 
@@ -243,3 +244,23 @@ def test_mistakes_get_one_line_and_spoil_nothing(rig, fleet, edgegait, tmp_path)
     assert {
         p.stat().st_mode & 0o077 for f in (rig.folder, door) for p in f.rglob("*") if p.is_file()
     } == {0}
+
+
+def test_status_lists_every_door_while_one_is_talking(rig, fleet):
+    for door in "a", "b":
+        rig.mosquitto.publish(f"edgegait/{door}/update", '{"installed_version": "7"}', retain=True)
+    address = ["-h", "127.0.0.1", "-p", str(rig.mosquitto.port)]
+    talk = [
+        "-t",
+        "edgegait/a/availability",
+        "-m",
+        "online",
+        "--repeat",
+        "99999",
+        "--repeat-delay",
+        "0.001",
+    ]
+    with subprocess.Popen(["mosquitto_pub", *address, *talk]) as talker:
+        rows = fleet("status").out.splitlines()[1:]
+        talker.kill()
+    assert [row.split()[:3] for row in rows] == [["a", "online", "7"], ["b", "unseen", "7"]]

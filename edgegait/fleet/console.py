@@ -64,7 +64,11 @@ def retained(broker: Broker) -> dict[str, dict[str, bytes]]:
         ),
         suppress(queue.Empty),
     ):
-        while (message := messages.get(timeout=_QUIET_S)).retain:
+        # Live messages come in between, so only retained ones show that more is on its way.
+        deadline = time.monotonic() + _QUIET_S
+        while (left_s := deadline - time.monotonic()) > 0:
+            if (message := messages.get(timeout=left_s)).retain:
+                deadline = time.monotonic() + _QUIET_S
             _, door, topic = message.topic.split("/")
             found[door][topic] = bytes(message.payload)
     return found
