@@ -30,6 +30,11 @@ def halved(image: Image) -> Image:
     return cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
 
 
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+    return scaled
+
+
 def exact_product(a: NDArray[Any], b: NDArray[Any]) -> Integers:
     """Multiply integer matrices.
 

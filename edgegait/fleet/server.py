@@ -78,18 +78,13 @@ class Server:
         reports = {door: self._reports.get(door, Report()) for door in first}
         if failed := [door for door in first if release.serial in reports[door].failed]:
             return first, f"release {release.number} is halted: it failed at {failed[0]}"
-        waiting = [door for door in first if reports[door].installed < release.serial]
-        has_run = release.serial in self._fleet.notes.get("cleared", [])
-        if (
-            first and not waiting and not has_run
-        ):  # a later replacement of one must not hold the rest
-            self._fleet.notes.set("cleared", [release.serial])
-        return (
-            first,
-            f"release {release.number} waits until it runs at {waiting[0]}"
-            if waiting and not has_run
-            else "",
-        )
+        if not first or release.serial in self._fleet.notes.get("cleared", []):
+            return first, ""
+        if waiting := [door for door in first if reports[door].installed < release.serial]:
+            return first, f"release {release.number} waits until it runs at {waiting[0]}"
+        # Noted, so that replacing one of the first doors later does not hold up the rest.
+        self._fleet.notes.set("cleared", [release.serial])
+        return first, ""
 
     def _handle(self, message: MQTTMessage) -> None:
         _, door, kind = message.topic.split("/")

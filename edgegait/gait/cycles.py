@@ -32,10 +32,6 @@ class Cycle:
     silhouettes: Image  # (n, HEIGHT, WIDTH)
     sketches: Image
 
-    @property
-    def end_ms(self) -> int:
-        return self.start_ms + self.period.ms
-
 
 class CycleDetector:
     """Gives a cycle at every step, so each overlaps the one before by half."""

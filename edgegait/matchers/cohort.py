@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from msgspec import Struct
 
-from edgegait.arrays import Floats
+from edgegait.arrays import Floats, unit
 
 _NEAREST = 5
 _NEARLY_PERFECT = 0.18  # short of a cosine of 1
@@ -30,10 +30,7 @@ class Cohort:
 
     def __init__(self, packed: PackedCohort) -> None:
         rows = np.frombuffer(packed.vectors, np.int8).reshape(packed.count, -1).astype(np.float32)
-        self._vectors, self._ordinary = (
-            rows / np.linalg.norm(rows, axis=1, keepdims=True),
-            packed.ordinary,
-        )
+        self._vectors, self._ordinary = unit(rows), packed.ordinary
 
     def closeness(self, vectors: Floats) -> Floats:
         nearest = np.partition(vectors @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]

@@ -11,16 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegait.arrays import Floats, Integers
+from edgegait.arrays import Floats, Integers, unit
 from edgegait.matchers.cohort import Cohort
 
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
 _OTHER_VIEW_COSTS = 0.19  # of cosine
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
-    return scaled
 
 
 def vector_of(signatures: Floats) -> Floats:

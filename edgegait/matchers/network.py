@@ -12,14 +12,14 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgegait.arrays import Floats, Image
+from edgegait.arrays import Floats, Image, unit
 from edgegait.errors import InputError
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.gait.period import leg_spread
 from edgegait.gait.templates import PHASES, phase_templates
 from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration
-from edgegait.matchers.gallery import Gallery, merged, unit, vector_of
+from edgegait.matchers.gallery import Gallery, merged, vector_of
 from edgegait.runtime import Network, shipped
 
 T = TypeVar("T")

@@ -28,9 +28,8 @@ _OTHERS_EACH = 8
 @cache
 def _household(bench: Bench) -> dict[str, list[Take]]:
     def walks(person: int) -> list[Take]:
-        return takes_of(bench, DOORWAY.film([approach(person, 0)], _FPS)) + takes_of(
-            bench, DOORWAY.film([approach(person, 1)], _FPS)
-        )
+        films = (DOORWAY.film([approach(person, take)], _FPS) for take in range(_ENROLLED_WALKS))
+        return [take for film in films for take in takes_of(bench, film)]
 
     return {str(person): walks(person) for person in range(_ENROLLED)}
 
