@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report what fails
+
 Image = NDArray[Any]  # uint8 pixels; OpenCV's stubs promise no narrower type
 Integers = NDArray[np.int64]
 Floats = NDArray[Any]  # and the same holds for its floats

@@ -16,14 +16,25 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, force_setattr
 
 from edgegait.errors import InputError
-from edgegait.files import read_json, read_toml
+from edgegait.files import read_json, read_toml, write_whole
 from edgegait.updates.slots import RELEASED, Slots
 
 DEVICE_NAME = r"[\w.-]{1,64}"  # it becomes one level of a topic
 DEVICE_RULE = "must be 1 to 64 letters, digits, dots, dashes or underscores"
+USUAL_COST = 20.0  # of a wrong name, in missed names; the models' bars are set for it
 FLEET_KEYS = "fleet-keys.json"  # marks the folder of a fleet's operator
 BUNDLED, COMMANDED = "bundled.json", "commanded.json"
-DOORS_OWN = {
+PLACEMENT = {
+    "rotation",
+    "mirror",
+    "camera_height_m",
+    "camera_tilt_deg",
+    "camera_fov_deg",
+    "door",
+    "zone",
+    "ignore",
+}
+DOORS_OWN = PLACEMENT | {
     "device",
     "source",
     "broker",
@@ -34,6 +45,11 @@ DOORS_OWN = {
     "cert_file",
     "key_file",
 }
+
+MatcherName = Literal["network"]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Point = tuple[Share, Share]  # of the picture's width and height, from its top left corner
+Polygon = Annotated[tuple[Point, ...], Meta(min_length=3, max_length=64)]
 
 
 def data_folder(given: str | os.PathLike[str] | None = None) -> Path:
@@ -57,11 +73,26 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     )
     source: str | int | None = None
     model: str = "gait"
+    matcher: MatcherName = "network"
+    runtime: Literal["cpu", "litert", "cuda", "tensorrt"] = "cpu"
+    environment: Literal["air", "underwater"] = "air"
+    face_models: str = "faces"
+    false_accept_cost: Annotated[float, Meta(ge=1, le=1e9)] = USUAL_COST
+    learn_clothes_days: Annotated[int, Meta(ge=0, le=30)] = 3
+
+    rotation: Literal[0, 90, 180, 270] = 0
+    mirror: bool = False
+    camera_height_m: Annotated[float, Meta(ge=0.3, le=20)] | None = None
+    camera_tilt_deg: Annotated[float, Meta(ge=-15, le=70)] | None = None
+    camera_fov_deg: Annotated[float, Meta(ge=10, le=140)] | None = None
+    door: Point | None = None
+    zone: Polygon | None = None
+    ignore: Annotated[tuple[Polygon, ...], Meta(max_length=16)] = ()
 
     working_height: Annotated[int, Meta(ge=96, le=1080)] = 240
     max_fps: Annotated[float, Meta(ge=10, le=120)] = 15
     folder_fps: Annotated[float, Meta(ge=1, le=240)] = 25
-    buffer_mb: Annotated[int, Meta(ge=1, le=1024)] = 16
+    buffer_mb: Annotated[int, Meta(ge=1, le=1024)] = 24
 
     broker: str | None = None
     mqtt_version: Literal["5", "3.1.1", 5] = "5"
@@ -80,6 +111,8 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
         force_setattr(self, "device", unicodedata.normalize("NFC", self.device))
         if not re.fullmatch(DEVICE_NAME, self.device):
             raise InputError(f"device {self.device!r} {DEVICE_RULE}")
+        if 0 < [self.camera_height_m, self.camera_tilt_deg, self.camera_fov_deg].count(None) < 3:
+            raise InputError("give all of camera_height_m, camera_tilt_deg and camera_fov_deg")
         if self.buffer_mb << 20 < 2 * 3 * 2.5 * self.working_height**2:
             raise InputError("buffer_mb is too small for two wide frames of this working_height")
 
@@ -108,6 +141,22 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
         return settings.changed(
             (_layer(slot / RELEASED) if slot else {}) | _layer(folder / COMMANDED)
         )
+
+
+def save_settings(folder: Path, changes: Mapping[str, object]) -> Settings:
+    """Change config.toml, keeping its comments. None removes a key."""
+    import tomlkit  # slow to import, and seldom needed
+
+    Settings.load(folder).changed({k: v for k, v in changes.items() if v is not None})
+    path = (folder / "config.toml").resolve()
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    for key, value in changes.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    write_whole(path, document.as_string().encode())
+    return Settings.load(folder)
 
 
 def check_shared(changes: Mapping[str, object], *, may_be_unknown: bool = False) -> None:

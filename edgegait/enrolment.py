@@ -12,15 +12,16 @@ from edgegait.arrays import Floats, Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.events import Reason
-from edgegait.gait.cycles import apart
+from edgegait.gait.cycles import Cycle, apart
+from edgegait.gait.walk import Walk
 from edgegait.matchers.network import GaitModel
-from edgegait.roster.store import NewWalk
+from edgegait.roster.records import NewWalk
 from edgegait.visits.observer import Observer
 from edgegait.visits.passage import Passage
 
 _MOST_PASSAGES = 200
 _ALONE = "film the one person alone"
-_REMEDIES: dict[Reason | None, str] = {
+REMEDIES: dict[Reason | None, str] = {
     None: "nobody walks in it; give a video of the person walking past or toward a fixed camera",
     "too few steps": "it shows too few steps; film four or more, with the whole body in view",
     "feet out of view": "the feet are out of view; tilt the camera down or start further away",
@@ -53,14 +54,14 @@ def read_clip(
         raise InputError(
             f"{name}: two people are in view after {shared.track.first_ms / 1000:.1f} s; {_ALONE}"
         )
-    takes = _agreeing_takes(name, passages, settings.device, model)
+    takes = _agreeing_takes(name, passages, settings, model)
     return Clip(takes, None if takes else _remedy(passages))
 
 
-def lone_takes(passages: list[Passage], camera: str, model: GaitModel) -> list[Take]:
+def lone_takes(passages: list[Passage], settings: Settings, model: GaitModel) -> list[Take]:
     """For enrolling at a door, where others may come by: the walks with nobody else in view."""
     alone = [passage for passage in passages if passage.was_alone]
-    if takes := _agreeing_takes("live", alone, camera, model):
+    if takes := _agreeing_takes("live", alone, settings, model):
         return takes
     raise InputError(
         "no usable cycle:"
@@ -68,13 +69,19 @@ def lone_takes(passages: list[Passage], camera: str, model: GaitModel) -> list[T
     )
 
 
+def new_walk(walk: Walk, cycles: list[Cycle], source: str, settings: Settings) -> NewWalk:
+    return NewWalk(
+        settings.device, source, len(apart(cycles)), walk.pack(), environment=settings.environment
+    )
+
+
 def _agreeing_takes(
-    name: str, passages: list[Passage], camera: str, model: GaitModel
+    name: str, passages: list[Passage], settings: Settings, model: GaitModel
 ) -> list[Take]:
     source, takes = Path(name).name.encode(errors="replace").decode(), []
     for walk in (passage.walk() for passage in passages):
         if (signature := model.signature(cycles := walk.cycles())) is not None:
-            takes.append(Take(NewWalk(camera, source, len(apart(cycles)), walk.pack()), signature))
+            takes.append(Take(new_walk(walk, cycles, source, settings), signature))
     if any(model.are_strangers(a.signature, b.signature) for a, b in combinations(takes, 2)):
         raise InputError(f"{name}: the walks seem to be of different people; {_ALONE}")
     return takes
@@ -82,7 +89,7 @@ def _agreeing_takes(
 
 def _remedy(passages: list[Passage]) -> str:
     reasons = Counter(passage.obstacle() for passage in passages)
-    return _REMEDIES[max(reasons, key=reasons.__getitem__, default=None)]
+    return REMEDIES[max(reasons, key=reasons.__getitem__, default=None)]
 
 
 def passages_in(

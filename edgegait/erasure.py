@@ -24,6 +24,14 @@ def erase(folder: Path, name: str) -> None:
             outbox.forget(name)
 
 
+def withdraw(folder: Path, name: str, scope: str) -> None:
+    """End one consent, and erase the labels that were made under it."""
+    with closing(Roster(folder)) as roster:
+        roster.withdraw(name, scope)
+    with closing(Outbox(folder)) as outbox:
+        outbox.withdraw(name, scope)
+
+
 def clock_is_confirmed() -> bool:
     """Whether the kernel keeps time with a time server. A board may boot with any date."""
     return bool(ctypes.CDLL(None).ntp_adjtime(ctypes.create_string_buffer(512)) in _SYNCHRONISED)
@@ -32,6 +40,7 @@ def clock_is_confirmed() -> bool:
 def erase_lapsed(folder: Path) -> None:
     """Until the clock is confirmed, people whose consent has ended are only not recognised."""
     with closing(Roster(folder)) as roster:
+        roster.unlearn_expired()
         names = roster.lapsed() if clock_is_confirmed() else []
     for name in names:
         erase(folder, name)

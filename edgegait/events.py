@@ -18,8 +18,18 @@ Reason = Literal[
     "too few frames",
     "overlapping",
     "too close to call",
+    "face and gait disagree",
+    "face unclear",
+    "not everyone is enrolled",
     "nobody enrolled",
 ]
+SCOPE_OF = {
+    "gait": "health",
+    "gait_change": "health",
+    "complexion": "appearance",
+    "hair": "appearance",
+}
+CUSTOM = "custom:"  # begins the name of a trait that was learnt from people's own answers
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,20 @@ class Trait:
     label: str
     value: float
     unit: str
+
+    @classmethod
+    def graded(
+        cls, value: float, unit: str, labels: str, low: float, high: float, digits: int = 2
+    ) -> Trait:
+        """`labels` holds three words: for values below, between and above the limits."""
+        return cls(
+            labels.split()[int(value >= low) + int(value > high)], round(float(value), digits), unit
+        )
+
+
+def scope_of(trait: str) -> str | None:
+    """The consent that a trait needs."""
+    return "custom" if trait.startswith(CUSTOM) else SCOPE_OF.get(trait)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from edgegait import __version__
@@ -19,6 +19,7 @@ from edgegait.door import Door
 from edgegait.erasure import erase_lapsed
 from edgegait.errors import EdgegaitError, StorageError
 from edgegait.events import Visit
+from edgegait.executors import INLINE
 from edgegait.files import locked
 from edgegait.health import Health, is_throttled, temperature_c
 from edgegait.mqtt.broker import Broker
@@ -26,17 +27,11 @@ from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.messages import Stats
 from edgegait.pipeline import Pipeline
 from edgegait.updates.pulse import Pulse
-from edgegait.vision.frames import working_frame
 
 _TICK_S, _SWEEP_S = 0.1, 600
 _PATIENCE_S = 15  # for a silent broker, once a file has ended
 _PATIENCE_WHEN_STOPPED_S = 2
 _log = logging.getLogger(__name__)
-
-
-def feed_from(source: Source, settings: Settings, *, loop: bool = False) -> Feed:
-    shrink = partial(working_frame, working_height=settings.working_height)
-    return Feed(source, shrink, settings.buffer_mb << 20, loop=loop)
 
 
 class Service:
@@ -54,16 +49,22 @@ class Service:
         self.wants_restart = False
         self._folder, self._show = folder, show
         self._broker = Broker(settings, folder) if settings.broker else None
+        self._executor = ThreadPoolExecutor(2, "slow-work")
+        # A file can wait, and then gives the same visits at each run.
+        self._pipeline = Pipeline(
+            folder, settings, self._executor if source.live or loop else INLINE
+        )
         # With a broker to tell of it, a failed camera is waited for; without, it is an error.
-        self._feed = feed_from(source, settings, loop=loop or (source.live and bool(self._broker)))
-        self._pipeline, self._health, self._pulse = Pipeline(folder, settings), Health(), Pulse()
+        loop |= source.live and bool(self._broker)
+        self._feed = Feed(source, settings, loop=loop, full_size=bool(self._pipeline.panel.faces))
+        self._health, self._pulse = Health(), Pulse()
         self._door: Door | None = None
         self._frames: deque[tuple[float, float]] = deque(maxlen=250)  # when, and for how long
         self._stopped, self._tick_at, self._sweep_at = False, 0.0, 0.0
 
     def run(self) -> None:
         """Until the source ends, `stop` is called, or the fleet asks for a restart."""
-        with closing(self._pipeline):
+        with self._executor, closing(self._pipeline):
             if self._broker:
                 self._watch_for(self._broker)
             else:
@@ -89,7 +90,7 @@ class Service:
     def _watch(self) -> None:
         try:
             for taken in self._feed:
-                if self._feed.problem or (self._door and self._door.paused):
+                if (not taken and self._feed.problem) or (self._door and self._door.paused):
                     self._deliver(self._pipeline.finish())
                 elif taken:
                     self._process(*taken)
@@ -133,7 +134,7 @@ class Service:
         count = len(self._frames)
         return Stats(
             version=__version__,
-            runtime=self._pipeline.model.runtime,
+            runtime=self._pipeline.panel.model.runtime,
             fps=round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0,
             frames_dropped=self._feed.ring.dropped,
             frame_ms=round(1000 * sum(spent for _, spent in self._frames) / max(count, 1), 2),

@@ -1,6 +1,8 @@
+import json
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +31,38 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs the public data sets in ../shared/data")
     return folder
+
+
+MANIFEST = """detector = "face_detection_yunet_2023mar.onnx"
+embedder = "MobileFaceNet.tflite"
+mean = 127.5
+scale = 128
+threshold = 0.55
+threshold_source = "pairs of faces that are in view together in ChokePoint"
+"""
+
+
+@pytest.fixture(scope="session")
+def _face_models(data, pytestconfig):
+    models = pytestconfig.cache.mkdir("face-models")
+    subprocess.run([sys.executable, data.parent / "tools/get_test_models.py", models], check=True)
+    return models
+
+
+@pytest.fixture
+def faces(folder, _face_models):
+    """The data folder's face models."""
+    models = shutil.copytree(_face_models, folder / "faces")
+    (models / "manifest.toml").write_text(MANIFEST)
+    return models
+
+
+@pytest.fixture(scope="session")
+def photo(data):
+    def path(person, series=1, pan=0):
+        return data / f"pointing04/person{person:02}/series{series}_tilt+0_pan{pan:+}.jpg"
+
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -71,6 +105,10 @@ class Result:
     code: int
     out: str
     err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
 
     def refused(self, cause):
         return self.code != 0 and len(self.err.splitlines()) == 1 and cause in self.err

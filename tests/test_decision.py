@@ -10,9 +10,9 @@ CALIBRATION = GaitModel.load().calibration
 
 def decide(*cosines, final=True, allowance=0):
     names = [str(i) for i in range(len(cosines))]
-    return CALIBRATION.decide(
+    return CALIBRATION.weigh(
         Scores(*np.array([cosines, cosines, [allowance] * len(cosines)])), names, final=final
-    )
+    ).verdict
 
 
 @given(st.lists(st.floats(-1, 1), min_size=1, max_size=30))

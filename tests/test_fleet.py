@@ -41,14 +41,14 @@ def enrol(edgegait, rig, clip):
 def test_commands_are_obeyed_and_answered(rig, fleet, home, empty_scene):
     rig.run(door := rig.board("door", like=home), empty_scene)
     rig.until("door/stats", bool)
-    assert json.loads(fleet("command", "door", "status").out)["runtime"] == "onnxruntime"
+    assert json.loads(fleet("command", "door", "status").out)["runtime"] == "cpu"
     assert fleet("command", "door", "forget", "ONE").code == 0
     assert len(names(door)) == len(HOUSEHOLD) - 1
     assert fleet("command", "door", "forget", "one").refused("nobody called")
     assert fleet("command", "door", "set", "broker", "elsewhere").refused("door's own")
     assert fleet("command", "door", "set", "model", "missing.onnx").refused("missing.onnx")
     assert fleet("command", "door", "set", "model", "gait-tflite").code == 0
-    rig.until("door/stats", lambda stats: stats["runtime"] == "LiteRT")
+    rig.until("door/stats", lambda stats: stats["runtime"] == "litert")
     availability = rig.mosquitto.subscribe("edgegait/door/availability")
     assert fleet("command", "door", "restart").code == 0
     assert [availability.get(timeout=20).payload for _ in range(3)] == [

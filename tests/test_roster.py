@@ -16,7 +16,8 @@ from edgegait import InputError, Visit, erasure
 from edgegait.gait.walk import Walk
 from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
 from edgegait.mqtt.outbox import Outbox
-from edgegait.roster.store import Roster, clean_name
+from edgegait.roster.names import clean_name
+from edgegait.roster.store import Roster
 from edgegait.vision.boxes import Box
 from tests.conftest import FPS
 
@@ -140,7 +141,8 @@ def test_a_new_model_needs_no_new_enrolment(edgegait, clip, home):
 def test_a_kill_at_any_moment_leaves_whole_people(folder):
     script = """
 import itertools, pathlib, sys
-from edgegait.roster.store import NewWalk, Roster
+from edgegait.roster.records import NewWalk
+from edgegait.roster.store import Roster
 roster = Roster(pathlib.Path(sys.argv[1]))
 print(flush=True)
 for n in itertools.count():

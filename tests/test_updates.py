@@ -48,7 +48,7 @@ def test_settings_a_model_and_a_program_arrive_in_turn(rig, release, home, empty
     rig.installed("door", 2)
     release("--wheel", wheel(tmp_path / "new.whl", {"__init__.py": '__version__ = "9.9"\n'}))
     assert rig.installed("door", 3)["title"] == "edgegait 9.9"
-    assert rig.until("door/stats", lambda stats: stats["version"] == "9.9")["runtime"] == "LiteRT"
+    assert rig.until("door/stats", lambda stats: stats["version"] == "9.9")["runtime"] == "litert"
     assert (Settings.load(door).max_fps, names(door)) == (20, sorted(HOUSEHOLD))
 
 

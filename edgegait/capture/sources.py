@@ -18,9 +18,8 @@ from edgegait.arrays import Image
 from edgegait.errors import InputError
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its messages can hold a URL's password
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
-_PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000]
 _USUAL_FPS = 25.0
 _LONGEST_STEP_S = 5
@@ -36,8 +35,11 @@ class Source(Protocol):
     def length(self) -> int | None:
         """In frames, if known."""
 
-    def frames(self) -> Iterator[tuple[Image, float]]:
-        """BGR frames and their times in seconds, from the start each time that it is called."""
+    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
+        """BGR frames and their times in seconds, from the start each time that it is called.
+
+        Without `full_size`, a camera that can shrink its frames for nothing may do so.
+        """
 
 
 def open_source(text: str, folder_fps: float = _USUAL_FPS, base: Path = Path()) -> Source:
@@ -90,7 +92,7 @@ class VideoFile:
         if is_text or not any(True for _ in _decoded(capture, _LONGEST_DAMAGE)):
             raise InputError(f"{path}: not a video, or empty, or cut short")
 
-    def frames(self) -> Iterator[tuple[Image, float]]:
+    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
         last = -math.inf
         for frame, seconds in _decoded(self._open(), _LONGEST_DAMAGE):
             last = seconds if seconds > last else last + 1 / self.fps  # raw streams carry no times
@@ -108,7 +110,7 @@ class FrameFolder:
 
     def __init__(self, folder: Path, fps: float) -> None:
         pictures = (
-            p for p in folder.iterdir() if p.suffix.lower() in _PICTURES and p.name[0] != "."
+            p for p in folder.iterdir() if p.suffix.lower() in PICTURES and p.name[0] != "."
         )
         self._paths = sorted(
             pictures, key=lambda p: re.sub(r"\d+", lambda n: n[0].zfill(24), p.name)
@@ -123,7 +125,7 @@ class FrameFolder:
             else [i / fps for i in range(self.length)]
         )
 
-    def frames(self) -> Iterator[tuple[Image, float]]:
+    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
         for path, seconds in zip(self._paths, self._times, strict=True):
             content = np.fromfile(path, np.uint8)
             frame = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
@@ -152,7 +154,7 @@ class Camera:
     def __init__(self, device: str) -> None:
         self.name = f"/dev/video{device}" if device.isdecimal() else device
 
-    def frames(self) -> Iterator[tuple[Image, float]]:
+    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
         yield from _live(cv2.VideoCapture(self.name, cv2.CAP_V4L2), has_clock=True)
         raise InputError(f"{self.name}: the camera is missing, busy or has stopped")
 
@@ -166,7 +168,7 @@ class Stream:
         scheme, _, rest = url.partition("://")
         self.name = f"{scheme}://{re.split('[/?#]', rest.rpartition('@')[2])[0]}"
 
-    def frames(self) -> Iterator[tuple[Image, float]]:
+    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
         has_clock = self._url.lower().startswith("rtsp")  # MJPEG over HTTP has none
         yield from _live(
             cv2.VideoCapture(self._url, cv2.CAP_FFMPEG, _TIMEOUTS), has_clock=has_clock

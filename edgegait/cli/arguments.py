@@ -7,12 +7,14 @@ import re
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from edgegait import __version__
-from edgegait.config import DEVICE_NAME, DEVICE_RULE
+from edgegait.config import DEVICE_NAME, DEVICE_RULE, MatcherName
+from edgegait.roster.names import SCOPES
 
 _SOURCE = "a video file, a folder of frames, a camera such as /dev/video0, or a URL"
+_WATCH = "how long to watch a camera (default: 20)"
 _CONSENT = "what they agreed to: identity[,health,appearance,custom]"
 
 
@@ -42,6 +44,17 @@ def parser_of_commands() -> argparse.ArgumentParser:
         added.set_defaults(handler=(module, name))
         return added
 
+    def group(module: str, summary: str) -> Callable[[str, str], Callable[..., object]]:
+        parent = commands.add_parser(module, help=summary, description=summary, parents=[common])
+        actions = parent.add_subparsers(metavar="ACTION", required=True)
+
+        def action(name: str, summary: str) -> Callable[..., object]:
+            added = actions.add_parser(name, help=summary, description=summary, parents=[common])
+            added.set_defaults(handler=(module, name))
+            return added.add_argument
+
+        return action
+
     add = command("demo", "demo", "show the whole job on rendered walkers").add_argument
     add(
         "--video",
@@ -50,26 +63,29 @@ def parser_of_commands() -> argparse.ArgumentParser:
         help="where to leave the annotated video",
     )
 
-    add = command("enrol", "roster", "add walks to a person", "enroll").add_argument
+    add = command("enrol", "enrol", "add walks or photos to a person", "enroll").add_argument
     add("name", metavar="NAME")
-    add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
+    add("sources", metavar="SOURCE", nargs="+", help=f"a photo of the face, {_SOURCE}")
     add("--consent", required=True, metavar="SCOPES", help=_CONSENT)
     add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="erase them after this day")
-    add("--replace", action="store_true", help="discard their earlier walks and consent")
-    add("--seconds", type=float, default=20, help="how long to watch a camera (default: 20)")
+    add("--replace", action="store_true", help="discard their earlier walks, photos and consent")
+    add("--seconds", type=float, default=20, help=_WATCH)
+    _add_matcher(add)
 
-    add = command("people", "roster", "list the enrolled people").add_argument
+    add = command("people", "people", "list the enrolled people").add_argument
     add("--walks", action="store_true", help="list each walk too")
     add("--json", action="store_true", help="one JSON object a person")
 
-    add = command("forget", "roster", "erase a person").add_argument
-    add("name", metavar="NAME")
+    forget = command("forget", "people", "erase a person, a walk or one consent")
+    forget.add_argument("name", metavar="NAME")
+    add = forget.add_mutually_exclusive_group().add_argument
     add("--walk", type=int, metavar="NUMBER", help="erase only this walk")
+    add("--scope", type=str.lower, choices=SCOPES, help="withdraw only this consent")
 
     add = command(
         "identify", "identify", "print one line for each visit in the sources"
     ).add_argument
-    add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
+    add("sources", metavar="SOURCE", nargs="+", help=f"a photo, {_SOURCE}")
     add("--json", action="store_true", help="print the visit message, plus its source")
     add(
         "--annotate",
@@ -77,7 +93,29 @@ def parser_of_commands() -> argparse.ArgumentParser:
         metavar="OUT.mp4",
         help="write a video with masks, tracks and names",
     )
-    add("--matcher", choices=["network"], default="network")
+    _add_matcher(add)
+
+    add = command(
+        "analyse", "analyse", "measure the legs of someone seen side-on", "analyze"
+    ).add_argument
+    add("source", metavar="SOURCE", help=f"a photo of someone standing, {_SOURCE}")
+    add("--csv", type=Path, metavar="FILE", help="write the measures there")
+    add("--joints", type=Path, metavar="FILE", help="write the joints' paths there, as CSV")
+    add("--plot", type=Path, metavar="FILE.png", help="draw the joints' paths and angles")
+    add("--seconds", type=float, default=20, help=_WATCH)
+
+    add = command("calibrate", "calibrate", "find the camera's pose from one walker").add_argument
+    add("sources", metavar="SOURCE", nargs="+", help=_SOURCE)
+    add("--height", type=float, required=True, metavar="METRES", help="the walker's, with shoes")
+    add(
+        "--fov", type=float, metavar="DEGREES", help="the field of view from side to side, if known"
+    )
+    add("--seconds", type=float, default=20, help=_WATCH)
+
+    action = group("traits", "labels that people gave about themselves")
+    action("train", "learn and test them")("labels", type=Path, metavar="LABELS.csv")
+    action("drop", "erase one, with its answers")("label", metavar="LABEL")
+    group("models", "face models")("fetch", "download YuNet and SFace")
 
     add = command("run", "run", "watch a source and publish its visits").add_argument
     add("--source", help=_SOURCE)
@@ -88,6 +126,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     )
     add("--device", metavar="ID", help="this door's name in topics (default: the host name)")
     add("--loop", action="store_true", help="play a file for ever, at its own pace")
+    _add_matcher(add)
 
     add = command("train", "training", "train a network; run it again to resume").add_argument
     add("recipe", type=Path, metavar="RECIPE.toml")
@@ -108,6 +147,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     )
     add("--data", type=Path, metavar="DIR", help="the folder of public data sets")
     add("--clips", type=Path, metavar="DIR", help="your own clips, in one folder a person")
+    add("--faces", type=Path, metavar="DIR", help="a folder of face models")
     add("--model", default="gait", help="a shipped model's name, or a file")
     add("--report", type=Path, metavar="DIR", help="write the figures there, with pictures")
     add = command("join", "fleet", "make this board trust a fleet").add_argument
@@ -120,6 +160,11 @@ def parser_of_commands() -> argparse.ArgumentParser:
 
     _add_fleet(commands.add_parser("fleet", help="run many doors", description="Run many doors."))
     return parser
+
+
+def _add_matcher(add: Callable[..., object]) -> None:
+    names = get_args(MatcherName)
+    add("--matcher", choices=names, metavar="NAME", help=f"one of {', '.join(names)}")
 
 
 def _add_fleet(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,16 @@ from __future__ import annotations
 from argparse import Namespace
 
 from edgegait.errors import InputError
-from edgegait.lab.evaluation import cycles, masks, rendered, video, vision
+from edgegait.lab.evaluation import (
+    cycles,
+    faces,
+    masks,
+    physique,
+    regularity,
+    rendered,
+    video,
+    vision,
+)
 from edgegait.lab.evaluation.figures import Bench, Figure
 
 _PUBLIC = {
@@ -19,6 +28,18 @@ _PUBLIC = {
     "kth-elsewhere": video.kth_elsewhere,
     "cdnet": vision.cdnet,
     "pets": vision.pets,
+    "kth-cadence": physique.kth_cadence,
+    "carrying": physique.carrying,
+    "custom": physique.custom,
+    "gist-joints": regularity.gist_joints,
+    "gist-video": regularity.gist_video,
+    "kth-regularity": regularity.kth_regularity,
+}
+_FACES = {
+    "pointing": faces.pointing,
+    "fusion": faces.fusion,
+    "clothes": faces.clothes,
+    "chokepoint": faces.chokepoint,
 }
 _RENDERED = {
     "rendered-cycles": cycles.rendered_cycles,
@@ -26,14 +47,16 @@ _RENDERED = {
     "adverse": rendered.adverse,
     "others": rendered.others,
     "crowd": rendered.crowd,
+    "lengths": physique.lengths,
 }
 _OWN = {"clips": video.own_clips}
-_PROTOCOLS = _PUBLIC | _RENDERED | _OWN
+_PROTOCOLS = _PUBLIC | _FACES | _RENDERED | _OWN
 
 
 def evaluate(options: Namespace) -> None:
-    bench = Bench(options.model, options.data, options.clips)
+    bench = Bench(options.model, options.data, options.clips, options.faces)
     allowed = [*(_PUBLIC if options.data else []), *(_OWN if options.clips else _RENDERED)]
+    allowed += _FACES if options.data and options.faces else []
     figures: dict[str, list[Figure]] = {name: [] for name in options.protocols or allowed}
     if unknown := figures.keys() - _PROTOCOLS.keys():
         raise InputError(f"no protocol {min(unknown)}; choose from {', '.join(_PROTOCOLS)}")

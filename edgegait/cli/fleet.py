@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from argparse import Namespace
 from contextlib import closing, suppress
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from edgegait.cli.signals import on_stop
+from edgegait.cli.words import print_table, printable
 from edgegait.config import data_folder
 from edgegait.errors import EdgegaitError, InputError
 from edgegait.files import read_json, read_toml
@@ -20,7 +20,9 @@ from edgegait.fleet.releasing import make_release
 from edgegait.fleet.repository import Repository
 from edgegait.fleet.server import Server
 from edgegait.member import joining, protocol
-from edgegait.roster.store import NewWalk, Roster, clean_name, scopes_of
+from edgegait.roster.names import clean_name, scopes_of
+from edgegait.roster.records import NewWalk
+from edgegait.roster.store import Roster
 
 _WARN_WITHIN = timedelta(days=31)
 _RELOAD = "Give the broker the new files in {}, and restart it."
@@ -101,10 +103,7 @@ def status(options: Namespace) -> None:
         rows.append(
             [door, state, update.get("installed_version", ""), roster, stats.get("fps", ""), notes]
         )
-    cells = [[_printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    print_table(rows)
     for role, expiry in Repository(fleet.folder).expiries().items():
         if expiry - datetime.now(timezone.utc) < _WARN_WITHIN:
             print(
@@ -129,7 +128,7 @@ def command(options: Namespace) -> None:
             raise InputError("the commands are: status, restart, forget NAME, set KEY VALUE")
     fleet = Fleet(options.folder)
     print(
-        _printable(console.command(fleet, fleet.broker(options.broker), options.door, action).text)
+        printable(console.command(fleet, fleet.broker(options.broker), options.door, action).text)
     )
 
 
@@ -188,8 +187,3 @@ def _fields(payload: bytes | None) -> dict[str, Any]:
         return protocol.decode(payload or b"", dict[str, Any])
     except InputError:
         return {}
-
-
-def _printable(value: object) -> str:
-    """What a door says must not drive the operator's terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))

@@ -1,29 +1,40 @@
-"""A source's frames, behind a progress bar."""
+"""The sources that a command names, and their frames behind a progress bar."""
 
 from __future__ import annotations
 
 import math
 import time
+from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from tqdm import tqdm
-
 from edgegait.arrays import Image
-from edgegait.capture.sources import Source
+from edgegait.capture.feed import Feed
+from edgegait.capture.sources import Source, open_source
 from edgegait.config import Settings
-from edgegait.service import feed_from
+
+
+def settings_for(folder: Path, options: Namespace) -> Settings:
+    """The folder's, unless the command's options say otherwise."""
+    given = {key: getattr(options, key, None) for key in ("source", "broker", "device", "matcher")}
+    return Settings.load(folder).changed({k: v for k, v in given.items() if v is not None})
+
+
+def source_for(text: str, settings: Settings) -> Source:
+    return open_source(text, settings.folder_fps)
 
 
 def frames_of(
-    source: Source, settings: Settings, live_s: float = math.inf
+    source: Source, settings: Settings, live_s: float = math.inf, *, full_size: bool = False
 ) -> Iterator[tuple[Image, float]]:
     """A camera is watched for `live_s`. The bar shows only on a terminal."""
+    from tqdm import tqdm
+
     deadline = time.monotonic() + (live_s if source.live else math.inf)
     with tqdm(
         desc=Path(source.name).name, total=source.length, unit="frame", leave=False, disable=None
     ) as bar:
-        for taken in feed_from(source, settings):
+        for taken in Feed(source, settings, full_size=full_size):
             if time.monotonic() > deadline:
                 return
             if taken:

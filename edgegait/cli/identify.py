@@ -10,44 +10,50 @@ from pathlib import Path
 from tqdm import tqdm
 
 from edgegait.annotation import Annotator
-from edgegait.capture.sources import Source, open_source
 from edgegait.capture.writer import VideoWriter
-from edgegait.cli.frames import frames_of
+from edgegait.cli.frames import frames_of, settings_for, source_for
+from edgegait.config import data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
+from edgegait.face.photos import is_photo, read_photo
 from edgegait.pipeline import Pipeline
 
 
 def identify(options: Namespace) -> None:
+    folder = data_folder(options.data_dir)
+    settings = settings_for(folder, options).changed({"learn_clothes_days": 0})  # a clip may be old
+    films = {text: source_for(text, settings) for text in options.sources if not is_photo(text)}
     with ExitStack() as stack:
-        pipeline = stack.enter_context(closing(Pipeline.open(options.data_dir)))
-        sources = [open_source(text, pipeline.settings.folder_fps) for text in options.sources]
-        annotator = None
+        pipeline = stack.enter_context(closing(Pipeline(folder, settings)))
+        annotator, video = Annotator(pipeline), None
         if options.annotate:
-            _refuse_to_overwrite(options.annotate, sources)
-            annotator = Annotator(
-                stack.enter_context(VideoWriter(options.annotate, sources[0].fps))
+            _check_output(options.annotate, options.sources, has_film=bool(films))
+            video = stack.enter_context(
+                VideoWriter(options.annotate, next(iter(films.values())).fps)
             )
-        for source in sources:
-            for frame, seconds in frames_of(source, pipeline.settings):
+        for text in options.sources:
+            if not (source := films.get(text)):
+                _print_ended(pipeline.identify_photo(read_photo(Path(text))), text, options.json)
+                continue
+            for frame, seconds in frames_of(source, settings, full_size=bool(pipeline.panel.faces)):
                 visits = pipeline.process(frame, seconds)
-                _print_ended(visits, source, options.json)
-                if annotator:
-                    annotator.write(frame, pipeline.observer.passages.values(), visits)
-            _print_ended(pipeline.finish(), source, options.json)
+                _print_ended(visits, source.name, options.json)
+                if video:
+                    annotator.note(visits)
+                    video.write(annotator.drawn(frame))
+            _print_ended(pipeline.finish(), source.name, options.json)
 
 
-def _refuse_to_overwrite(video: Path, sources: list[Source]) -> None:
-    if video.exists() and any(not s.live and video.samefile(s.name) for s in sources):
+def _check_output(video: Path, sources: list[str], *, has_film: bool) -> None:
+    if not has_film:
+        raise InputError("--annotate needs a video among the sources")
+    paths = (Path(text).expanduser() for text in sources)
+    if video.exists() and any(path.exists() and video.samefile(path) for path in paths):
         raise InputError(f"{video}: --annotate would overwrite a source")
 
 
-def _print_ended(visits: list[Visit], source: Source, as_json: bool) -> None:
+def _print_ended(visits: list[Visit], source: str, as_json: bool) -> None:
     for visit in visits:
         if visit.phase == "ended":
-            tqdm.write(
-                visit.stamped().to_json(source=source.name)
-                if as_json
-                else f"{source.name}  {visit}"
-            )
+            tqdm.write(visit.stamped().to_json(source=source) if as_json else f"{source}  {visit}")
             sys.stdout.flush()

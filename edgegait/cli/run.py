@@ -7,7 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from edgegait.cli.signals import on_stop
-from edgegait.config import Settings, data_folder
+from edgegait.config import data_folder
 from edgegait.errors import InputError
 from edgegait.files import locked
 from edgegait.updates import pulse
@@ -28,10 +28,10 @@ def run(options: Namespace) -> int:
 def _serve(folder: Path, options: Namespace) -> int:
     # Imported here, so that a supervisor stays small.
     from edgegait.capture.sources import open_source
+    from edgegait.cli.frames import settings_for
     from edgegait.service import Service
 
-    given = {name: getattr(options, name) for name in ("source", "broker", "device")}
-    settings = Settings.load(folder).changed({k: v for k, v in given.items() if v is not None})
+    settings = settings_for(folder, options)
     if settings.source is None:
         raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
     source = open_source(

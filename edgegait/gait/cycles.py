@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from edgegait.errors import InputError
 from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, sketch
 from edgegait.gait.silhouette import normalise
 
+T = TypeVar("T")
 LONGEST_GAP_MS = 330
 _FIRST_LOOK_MS = 1000
 _RETRY_MS = 200
@@ -155,6 +157,12 @@ def apart(cycles: Iterable[Cycle]) -> list[tuple[int, int]]:
             start = max(cycle.start_ms, spans[-1][1]) if spans else cycle.start_ms
             spans.append((start, start + cycle.period.ms))
     return spans
+
+
+def some(cycles: Sequence[T], most: int = 3) -> list[T]:
+    """A few that are spread over the walk, for work that is too slow to do on all."""
+    count = min(len(cycles), most)
+    return [cycles[(2 * i + 1) * len(cycles) // (2 * count)] for i in range(count)]
 
 
 def _milliseconds(count: int, fps: float | None, timestamps: Sequence[float] | None) -> list[int]:

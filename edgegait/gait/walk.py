@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.vision.boxes import Box
 
@@ -18,6 +20,26 @@ class Walk:
     times: list[int]  # ms
     boxes: list[Box]
     masks: list[Image]  # each the size of its box
+
+    @property
+    def is_side_on(self) -> bool:
+        """Whether it goes across the picture and keeps its distance."""
+        if not self.boxes:
+            return False
+        edge = min(len(self.boxes) // 4 + 1, 5)
+        first, last = (
+            np.median(boxes, axis=0) for boxes in (self.boxes[:edge], self.boxes[-edge:])
+        )
+        left, top, right, bottom = last - first
+        across = abs(left + right) / 2
+        return bool(across > (first[3] - first[1]) / 3 and max(abs(top), abs(bottom)) < across / 6)
+
+    @cached_property
+    def centres(self) -> Floats:
+        """The column and the row of each mask's centre of mass."""
+        masses = map(cv2.moments, self.masks)
+        inside = np.array([[m["m10"] / m["m00"], m["m01"] / m["m00"]] for m in masses])
+        return np.asarray(np.array(self.boxes)[:, :2] + inside + 0.5).T
 
     def cycles(self) -> list[Cycle]:
         return cycles_of(self.masks, None, [ms / 1000 for ms in self.times])

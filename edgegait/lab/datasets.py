@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,25 @@ import numpy as np
 
 from edgegait.arrays import Image
 from edgegait.errors import InputError
+from edgegait.markers import Markers
 
 FPS = 25
 TRAINING_PEOPLE = range(1, 75)
 VALIDATION_PEOPLE = range(75, 100)
+_GIST_NOISY_ROWS = 8
+_LIMBS = {
+    "shoulder": 4,
+    "elbow": 5,
+    "wrist": 6,
+    "hand": 7,
+    "hip": 12,
+    "knee": 13,
+    "ankle": 14,
+    "toe": 15,
+}
+_KINECT = {"pelvis": 0, "neck": 2, "head": 3} | {
+    f"{name}_{side}": index + 4 * (side == "r") for side in "lr" for name, index in _LIMBS.items()
+}
 
 
 @dataclass(frozen=True)
@@ -66,3 +82,33 @@ def labelled_clips(folder: Path) -> dict[str, list[Path]]:
             " each"
         )
     return people
+
+
+@dataclass(frozen=True)
+class GistWalk:
+    person: int
+    kind: str  # normal, or one of five acted disorders
+    take: int
+    markers: Markers
+
+
+def gist(data: Path) -> Iterator[GistWalk]:
+    """Without the first rows, which are noisy. The clock starts again at each minute."""
+    for person, path in enumerate(sorted(existing(data / "gist").glob("*.npz"))):
+        with np.load(path) as walks:
+            for key in walks.files:
+                rows, (kind, take) = walks[key][_GIST_NOISY_ROWS:] / 1000, key.split("-")
+                points = rows[:, 1:].reshape(len(rows), -1, 3)[:, list(_KINECT.values())]
+                markers = Markers(
+                    list(_KINECT),
+                    (rows[:, 0] - rows[0, 0]) % 60,
+                    points[..., [0, 2, 1]] * [-1, 1, 1],
+                )
+                yield GistWalk(person, kind, int(take), markers)
+
+
+def pointing(data: Path) -> Iterator[tuple[str, int, int, int, Path]]:
+    """Each photo's person, series, tilt, pan and file."""
+    for path in sorted(existing(data / "pointing04").glob("*/*.jpg")):
+        series, tilt, pan = map(int, re.findall(r"[+-]?\d+", path.stem))
+        yield path.parent.name, series, tilt, pan, path

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,9 @@ class Embedded:
         nothing = next(signature * 0 for signature in found if signature is not None)
         filled = [nothing if signature is None else signature for signature in found]
         return cls(*map(np.array, (person, condition, view, enrolled, filled)))
+
+    def only(self, kept: Flags) -> Embedded:
+        return Embedded(*(column[kept] for column in astuple(self)))
 
     def gallery(self, chosen: Flags, cohort: Cohort | None = None) -> Gallery:
         return Gallery(self.signatures[chosen], self.person[chosen], cohort)

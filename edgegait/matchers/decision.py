@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from edgegait.arrays import Floats
+from edgegait.config import USUAL_COST
 from edgegait.events import Reason, Status
 from edgegait.matchers.gallery import Scores
 
@@ -27,11 +28,25 @@ class Verdict:
     reason: Reason | None = None
 
 
-def standing(scores: Scores, usual: float) -> Floats:
+@dataclass(frozen=True)
+class Evidence:
+    """What one cue says."""
+
+    names: Sequence[str]
+    odds: Floats  # for each of them against a stranger, in logs
+    verdict: Verdict  # by this cue alone
+    kind: str = "gait"
+    quality: float = 1.0  # its weight beside another cue
+    may_name: bool = True
+
+
+def standing(scores: Scores, usual: float | None) -> Floats:
     """The best cosine of each row, less a share of how much more alike than usual the rest are.
 
     A camera at which everybody looks alike thus raises the bar by itself.
     """
+    if usual is None:
+        return np.asarray(scores.discounted.max(axis=-1))
     rest, others = (
         scores.lenient.sum(axis=-1) - scores.lenient.max(axis=-1),
         scores.plain.shape[-1] - 1,
@@ -44,7 +59,7 @@ def standing(scores: Scores, usual: float) -> Floats:
 class Calibration(Struct, frozen=True):
     """Measured on people that the model was not trained on, and carried in its file."""
 
-    usual: float  # the mean cosine of two different people at one camera
+    usual: float | None  # the mean cosine of two different people at one camera, if known
     known: float  # the standing that names someone in a roster of one
     tightening: float  # added to it each time that the roster grows e-fold
     stranger: float  # below this standing, the walk is nobody's
@@ -52,16 +67,24 @@ class Calibration(Struct, frozen=True):
     slope: float  # log odds of being enrolled, a unit of standing
     even: float  # the standing at even odds, in a roster of one
 
-    def decide(self, scores: Scores, names: Sequence[str], *, final: bool) -> Verdict:
+    def weigh(
+        self, scores: Scores, names: Sequence[str], *, final: bool, cost: float = USUAL_COST
+    ) -> Evidence:
+        """`cost` is that of a wrong name, in missed names."""
         cosines = scores.discounted
         score, caution = float(standing(scores, self.usual)), 0 if final else _EARLY_CAUTION
         crowded = score - self.tightening * math.log(len(names))
-        enrolled = 1 / (1 + math.exp(self.slope * (self.even - crowded)))
-        behind = np.sort(cosines.max() - cosines)
-        if crowded >= self.known + caution and (behind[1:2] >= _MARGIN).all():
-            share = 1 / float(np.exp(-self.slope * behind).sum())
-            return Verdict("known", names[int(cosines.argmax())], enrolled * share)
-        likeness = score + (scores.lenient - cosines + scores.allowance)[cosines.argmax()]
-        if likeness < self.stranger - 2 * caution and enrolled < 0.5:
-            return Verdict("stranger", confidence=1 - enrolled)
-        return Verdict("undetermined", reason="too close to call")
+        behind, best = cosines.max() - cosines, int(cosines.argmax())
+        odds = self.slope * (crowded - behind - self.even)
+        enrolled = math.exp(-np.logaddexp(0, -odds[best]))
+        bar = self.known + caution + math.log(cost / USUAL_COST) / self.slope
+        likeness = score + scores.lenient[best] - cosines[best] + scores.allowance[best]
+        if crowded >= bar and np.count_nonzero(behind < _MARGIN) == 1:
+            verdict = Verdict(
+                "known", names[best], enrolled / float(np.exp(odds - odds[best]).sum())
+            )
+        elif likeness < self.stranger - 2 * caution and enrolled < 0.5:
+            verdict = Verdict("stranger", confidence=1 - enrolled)
+        else:
+            verdict = Verdict("undetermined", reason="too close to call")
+        return Evidence(names, odds, verdict)

@@ -7,15 +7,39 @@ about 300 seen head-on to 900 seen side-on.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from edgegait.arrays import Floats, Integers, unit
 from edgegait.matchers.cohort import Cohort
+from edgegait.roster.records import STORED
 
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
 _OTHER_VIEW_COSTS = 0.19  # of cosine
+
+
+@dataclass(frozen=True)
+class Owned:
+    """The roster's vectors of one kind, each person's together."""
+
+    names: list[str]
+    owners: Integers  # for each vector, its place in `names`
+    vectors: Floats
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[str, bytes]]) -> Owned | None:
+        if not rows:
+            return None
+        places = {name: place for place, name in enumerate(dict(rows))}
+        packed = np.frombuffer(b"".join(vector for _, vector in rows), STORED)
+        owners = np.array([places[name] for name, _ in rows])
+        return cls(list(places), owners, packed.astype(np.float32).reshape(len(rows), -1))
+
+    def best(self, scores: Floats) -> Floats:
+        """Each person's highest, of scores for each vector."""
+        return np.maximum.reduceat(scores, np.flatnonzero(np.diff(self.owners, prepend=-1)))
 
 
 def vector_of(signatures: Floats) -> Floats:

@@ -1,68 +1,67 @@
-"""Matches walks against the roster, which it follows as it changes."""
+"""What every matcher does: weigh a probe against the roster, which it follows as it changes."""
 
 from __future__ import annotations
 
-import logging
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Generic, TypeVar
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
-import numpy as np
-
-from edgegait.arrays import Floats
 from edgegait.errors import StorageError
+from edgegait.events import Trait
+from edgegait.gait.cycles import Cycle
 from edgegait.gait.walk import Walk
-from edgegait.matchers.decision import Verdict
-from edgegait.matchers.gallery import Gallery
-from edgegait.matchers.network import GaitModel
+from edgegait.matchers.decision import Evidence
 from edgegait.roster.store import Roster
 
-_STORED = np.dtype("<f2")
-_log = logging.getLogger(__name__)
+Probe = TypeVar("Probe")
+Feature = TypeVar("Feature")
 
 
-class NetworkMatcher:
-    def __init__(self, model: GaitModel, roster: Roster) -> None:
-        self._model, self._roster = model, roster
-        self._calibration, self._cohort = model.calibration, model.cohort
-        self.reload()
+class Matcher(ABC, Generic[Probe]):
+    def __init__(self, roster: Roster, cost: float) -> None:
+        self._roster, self._cost = roster, cost
+        self._revision: object = None
+        self.follow()
 
-    def judge(self, signature: Floats, *, final: bool) -> Verdict:
-        if self._roster.revision() != self._revision:
-            self.reload()
-        if not self._gallery:
-            return Verdict("undetermined", reason="nobody enrolled")
-        return self._calibration.decide(self._gallery.scores(signature), self._names, final=final)
+    def follow(self) -> None:
+        if (revision := self._roster.revision()) != self._revision:
+            self._load()
+            self._revision = revision
 
-    def reload(self) -> None:
-        """Read the roster, and make from its masks any vector that this model has not made yet."""
-        self._revision = self._roster.revision()
-        rows = self._roster.vectors(self._model.name)
-        made = {walk: self._vector_of(walk) for walk, _, vector in rows if vector is None}
-        if made:
-            try:
-                self._roster.keep_vectors(self._model.name, made)
-            except StorageError as error:  # a full card must not stop recognition
-                _log.warning("%s", error)
-        usable = [
-            (name, vector or made[walk]) for walk, name, vector in rows if vector or made.get(walk)
-        ]
-        numbers = {name: number for number, name in enumerate(dict(usable))}
-        self._names, self._gallery = list(numbers), None
-        if usable:
-            packed = np.frombuffer(b"".join(vector for _, vector in usable), _STORED)
-            owners = np.array([numbers[name] for name, _ in usable])
-            self._gallery = Gallery(
-                packed.astype(np.float32).reshape(len(usable), -1), owners, self._cohort
-            )
+    def weigh(self, probe: Probe, *, final: bool) -> Evidence | None:
+        """None if there is nobody to compare it with."""
+        self.follow()
+        return self._weigh(probe, final=final)
 
-    def _vector_of(self, walk: int) -> bytes:
-        """Empty if the walk has just been erased, or shows no cycle."""
-        packed = self._roster.masks(walk)
-        try:
-            vector = self._model.signature(Walk.unpack(packed).cycles() if packed else [])
-        except (BadZipFile, ZlibError, ValueError, KeyError) as error:
-            raise StorageError(
-                f"{self._roster.database.path}: walk {walk} is damaged; `edgegait forget NAME"
-                f" --walk {walk}` drops it"
-            ) from error
-        return b"" if vector is None else vector.astype(_STORED).tobytes()
+    def close(self) -> None:
+        """Stop any work in the background."""
+
+    @abstractmethod
+    def _load(self) -> None: ...
+
+    @abstractmethod
+    def _weigh(self, probe: Probe, *, final: bool) -> Evidence | None: ...
+
+
+class GaitMatcher(Matcher[Sequence[Feature]]):
+    """Its probe is the features of a walk's cycles."""
+
+    @abstractmethod
+    def describe(self, cycle: Cycle) -> Feature: ...
+
+    def traits(self, features: Sequence[Feature]) -> dict[str, Trait]:
+        return {}
+
+
+def stored_cycles(roster: Roster, walk: int) -> list[Cycle]:
+    """Empty if the walk has just been erased."""
+    packed = roster.masks(walk)
+    try:
+        return Walk.unpack(packed).cycles() if packed else []
+    except (BadZipFile, ZlibError, ValueError, KeyError) as error:
+        raise StorageError(
+            f"{roster.database.path}: walk {walk} is damaged; `edgegait forget NAME"
+            f" --walk {walk}` drops it"
+        ) from error

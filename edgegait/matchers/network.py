@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from edgegait.arrays import Floats, Image, unit
 from edgegait.errors import InputError
+from edgegait.events import Trait
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.gait.period import leg_spread
 from edgegait.gait.templates import PHASES, phase_templates
@@ -25,12 +26,35 @@ from edgegait.runtime import Network, shipped
 T = TypeVar("T")
 INPUT = "templates"
 SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
+LOADS = ("nothing", "bag", "coat")
+_SURE = 0.6
+
+
+class Reading(NamedTuple):
+    """What the network makes of one cycle."""
+
+    signature: Floats
+    loads: Floats  # the chance of each of LOADS; empty if the model has no head for them
+
+
+def model_path(model: str | os.PathLike[str], folder: Path = Path()) -> Path:
+    return shipped(SHIPPED[str(model)]) if model in SHIPPED else folder / os.path.expanduser(model)
+
+
+def carrying_of(readings: Sequence[Reading]) -> Trait | None:
+    if not readings or not len(chances := np.mean([r.loads for r in readings], axis=0)):
+        return None
+    load = Trait(LOADS[chances.argmax()], round(float(chances.max()), 2), "probability")
+    return load if load.value >= _SURE else None
 
 
 class GaitModel:
     def __init__(self, network: Network) -> None:
         self._network = network
         self.name, self.runtime = network.digest, network.runtime
+        self._size = (
+            int(network.metadata["vector_size"]) if "vector_size" in network.metadata else None
+        )
 
     @cached_property
     def calibration(self) -> Calibration:
@@ -41,12 +65,14 @@ class GaitModel:
         return Cohort(self._carried("cohort", PackedCohort))
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str] = "gait", folder: Path = Path()) -> GaitModel:
+    def load(
+        cls, model: str | os.PathLike[str] = "gait", folder: Path = Path(), runtime: str = "cpu"
+    ) -> GaitModel:
         """A shipped model by name, or a file, which may be relative to `folder`."""
-        path = (
-            shipped(SHIPPED[str(model)]) if model in SHIPPED else folder / os.path.expanduser(model)
-        )
-        return cls(Network(path, INPUT))
+        path = model_path(model, folder)
+        if runtime == "litert" and path.with_suffix(".tflite").exists():
+            path = path.with_suffix(".tflite")
+        return cls(Network(path, INPUT, runtime))
 
     def embed(
         self,
@@ -63,17 +89,18 @@ class GaitModel:
         return None if signature is None else vector_of(signature)
 
     def signature(self, cycles: Sequence[Cycle]) -> Floats | None:
-        return merged([self.describe(cycle) for cycle in cycles]) if cycles else None
+        return merged([self.read(cycle).signature for cycle in cycles]) if cycles else None
 
-    def describe(self, cycle: Cycle) -> Floats:
-        """One cycle's signature."""
-        spread = np.float32(leg_spread(cycle.sketches).mean())
-        return np.append(self.embed_templates(phase_templates(cycle)), spread)
+    def read(self, cycle: Cycle) -> Reading:
+        vector, loads = self.read_templates(phase_templates(cycle))
+        return Reading(np.append(vector, np.float32(leg_spread(cycle.sketches).mean())), loads)
 
-    def embed_templates(self, templates: Image) -> Floats:
-        """One cycle's vector. Adding the mirror image makes both ways of walking alike."""
+    def read_templates(self, templates: Image) -> tuple[Floats, Floats]:
+        """A vector and the loads. Adding the mirror image makes both ways of walking alike."""
         mirrored = np.roll(templates[:, ::-1], PHASES // 2, axis=2)
-        return unit(self._network.run(np.stack([templates, mirrored])).sum(axis=0))
+        output = self._network.run(np.stack([templates, mirrored])).mean(axis=0)
+        vector, loads = np.split(output, [self._size or len(output)])
+        return unit(vector), np.exp(loads - np.logaddexp.reduce(loads))
 
     def are_strangers(self, a: Floats, b: Floats) -> bool:
         """Whether two signatures are too unlike to be one person's."""

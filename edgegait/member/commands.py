@@ -60,7 +60,8 @@ class Commands:
         if not self._inbox.empty():
             self._handle(self._inbox.get(), status)
         if self._sitting and time.monotonic() >= self._sitting.ends_at:
-            sitting, self._sitting, self._pipeline.on_passage = self._sitting, None, None
+            sitting, self._sitting = self._sitting, None
+            self._pipeline.listeners.remove(sitting.passages.append)
             with self._replying(sitting.command):
                 self._reply(self._hand_over(sitting))
 
@@ -125,12 +126,14 @@ class Commands:
         self._sitting = _Sitting(
             command, Seal(self._bundle.door_key, self._bundle.seal_key), time.monotonic() + seconds
         )
-        self._pipeline.on_passage = self._sitting.passages.append
+        self._pipeline.listeners.append(self._sitting.passages.append)
 
     def _hand_over(self, sitting: _Sitting) -> Reply:
         """The door keeps nothing: the walks come back with the roster, if the operator confirms."""
         present = [p for p in self._pipeline.observer.passages.values() if p.track.is_person]
-        takes = lone_takes(sitting.passages + present, self._device, self._pipeline.model)
+        takes = lone_takes(
+            sitting.passages + present, self._pipeline.settings, self._pipeline.panel.model
+        )
         walks = [take.walk for take in takes[:_MOST_WALKS]]
         return Reply(
             sitting.command, True, "walks taken", sitting.seal.close(sitting.command, walks)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
 from edgegait.database import Database
-from edgegait.events import Visit
-from edgegait.roster.store import folded
+from edgegait.events import Visit, scope_of
+from edgegait.roster.names import folded
 
 CAPACITY = 10_000
 _MIGRATIONS = [
@@ -47,6 +48,15 @@ class Outbox:
 
     def forget(self, name: str) -> None:
         self._db.query("DELETE FROM outbox WHERE person = ?", folded(name))
+
+    def withdraw(self, name: str, scope: str) -> None:
+        with self._db.transaction():
+            rows = self._db.query("SELECT id, visit FROM outbox WHERE person = ?", folded(name))
+            for entry, text in rows:
+                visit = msgspec.json.decode(text, type=Visit)
+                traits = {key: t for key, t in visit.traits.items() if scope_of(key) != scope}
+                text = replace(visit, traits=traits).to_json()
+                self._db.query("UPDATE outbox SET visit = ? WHERE id = ?", text, entry)
 
     def close(self) -> None:
         self._db.close()

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from edgegait.roster.store import NewWalk, Roster, clean_name, folded
+from edgegait.roster.names import clean_name, folded
+from edgegait.roster.records import NewWalk, Photo
+from edgegait.roster.store import Roster
 
 
 class Record(Struct):
@@ -15,6 +17,8 @@ class Record(Struct):
     until: str | None
     consents: dict[str, str]
     walks: list[NewWalk]
+    photos: list[Photo] = []
+    answers: dict[str, str] = {}
 
 
 class SharedRoster(Roster):
@@ -31,10 +35,21 @@ class SharedRoster(Roster):
         query = self.database.query
         for person, name, until in query("SELECT id, name, until FROM people WHERE uid = ?", uid):
             walks = query(
-                "SELECT camera, source, cycles, masks, enrolled FROM walks WHERE person = ?", person
+                """SELECT camera, source, cycles, masks, enrolled, environment FROM walks
+                WHERE person = ? AND expires IS NULL""",
+                person,
             )
             consents = query("SELECT scope, given FROM consents WHERE person = ?", person)
-            return Record(name, until, dict(consents), [NewWalk(*row) for row in walks])
+            photos = query("SELECT model, vector FROM photos WHERE person = ?", person)
+            answers = query("SELECT question, answer FROM answers WHERE person = ?", person)
+            return Record(
+                name,
+                until,
+                dict(consents),
+                [NewWalk(*row) for row in walks],
+                [Photo(*row) for row in photos],
+                dict(answers),
+            )
         return None
 
     def adopted(self) -> dict[str, str]:
@@ -44,7 +59,7 @@ class SharedRoster(Roster):
         )
 
     def adopt(self, uid: str, digest: str, record: Record) -> None:
-        """Take the fleet's record. Walks enrolled here under the same name stay."""
+        """Take the fleet's record. Walks and photos enrolled here under the same name stay."""
         query, key = self.database.query, folded(record.name)
         with self.database.transaction():
             if uid in self.forgotten():
@@ -62,8 +77,18 @@ class SharedRoster(Roster):
                 key,
             )
             person = self._id(record.name)
-            query("DELETE FROM walks WHERE person = ? AND from_fleet", person)
-            query("DELETE FROM consents WHERE person = ?", person)
+            for table in "walks", "photos":
+                query(f"DELETE FROM {table} WHERE person = ? AND from_fleet", person)
+            for table in "consents", "answers":
+                query(f"DELETE FROM {table} WHERE person = ?", person)
+            for answer in record.answers.items():
+                query(
+                    "INSERT INTO answers (person, question, answer) VALUES (?, ?, ?)",
+                    person,
+                    *answer,
+                )
+            for photo in record.photos:
+                self.add_photo(person, photo, from_fleet=True)
             for consent in record.consents.items():
                 query(
                     "INSERT INTO consents (person, scope, given) VALUES (?, ?, ?)", person, *consent

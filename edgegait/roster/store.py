@@ -2,105 +2,40 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
-from datetime import date
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple
+from datetime import date, timedelta
 from pathlib import Path
 
 from edgegait.database import Database
 from edgegait.errors import InputError
+from edgegait.roster.names import clean_name, folded
+from edgegait.roster.records import MIGRATIONS, NewWalk, Person, Photo, StoredWalk
 
-SCOPES = ("identity", "health", "appearance", "custom")
-LONGEST_NAME = 100
-_MIGRATIONS = [
-    [
-        """CREATE TABLE people (
-            id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE, until TEXT,
-            uid TEXT NOT NULL UNIQUE DEFAULT (lower(hex(randomblob(8)))), fleet_digest TEXT)""",
-        "CREATE TABLE forgotten (uid TEXT PRIMARY KEY)",
-        """CREATE TABLE consents (
-            person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-            scope TEXT NOT NULL, given TEXT NOT NULL, PRIMARY KEY (person, scope))""",
-        """CREATE TABLE walks (
-            id INTEGER PRIMARY KEY AUTOINCREMENT,
-            person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-            enrolled TEXT NOT NULL, camera TEXT NOT NULL, source TEXT NOT NULL,
-            cycles INTEGER NOT NULL, from_fleet INTEGER NOT NULL, masks BLOB NOT NULL)""",
-        "CREATE INDEX walks_by_person ON walks (person)",
-        """CREATE TABLE vectors (
-            walk INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
-            model TEXT NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (walk, model))""",
-    ]
-]
-
-
-@dataclass(frozen=True)
-class NewWalk:
-    camera: str
-    source: str
-    cycles: int
-    masks: bytes
-    enrolled: str = field(default_factory=lambda: date.today().isoformat())
-
-
-@dataclass(frozen=True)
-class StoredWalk:
-    id: int
-    enrolled: str
-    camera: str
-    source: str
-    cycles: int
-
-
-@dataclass(frozen=True)
-class Person:
-    name: str
-    consents: dict[str, str]  # scope: the date it was given
-    until: str | None  # the last day of consent
-    walks: list[StoredWalk]
-
-
-def clean_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    # Persian and Indic names need the two joiners; other invisible characters would deceive.
-    hidden = any(unicodedata.category(c)[0] == "C" for c in name if c not in "\u200c\u200d")
-    if hidden or not 0 < len(name) <= LONGEST_NAME:
-        raise InputError(f"a name must be 1 to {LONGEST_NAME} visible characters")
-    return name
-
-
-def folded(name: str) -> str:
-    """Names that differ only in letter case or spacing are one person's."""
-    return clean_name(name).casefold()
-
-
-def scopes_of(text: str) -> list[str]:
-    scopes = text.lower().replace(",", " ").split()
-    if "identity" not in scopes or not set(scopes) <= set(SCOPES):
-        raise InputError(f"--consent must list identity, and may add {', '.join(SCOPES[1:])}")
-    return scopes
+MOST_LEARNT_WALKS = 4
+_CONSENTING = "(until IS NULL OR until >= ?)"
 
 
 class Roster:
     def __init__(self, folder: Path) -> None:
-        self.database = Database(folder / "roster.db", _MIGRATIONS)
+        self.database = Database(folder / "roster.db", MIGRATIONS)
 
-    def revision(self) -> int:
-        """A number that changes when another process or `Roster` changes the file."""
-        return int(self.database.query("PRAGMA data_version")[0][0])
+    def revision(self) -> object:
+        """It changes when another process or `Roster` changes the file, and when a day ends."""
+        return self.database.query("PRAGMA data_version")[0], date.today()
 
     def enrol(
         self,
         name: str,
         scopes: Iterable[str],
         walks: Iterable[NewWalk],
+        photos: Iterable[Photo] = (),
         *,
         until: date | None = None,
         replace: bool = False,
     ) -> int:
-        """Add walks and consent, all or nothing. Returns how many of the walks were new."""
-        today, query = date.today().isoformat(), self.database.query
+        """Add walks, photos and consent, all or nothing. Returns how many of the walks were new."""
+        today, query = _today(), self.database.query
         with self.database.transaction():
             query(
                 "INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)",
@@ -109,8 +44,8 @@ class Roster:
             )
             person = self._id(name)
             if replace:
-                query("DELETE FROM walks WHERE person = ?", person)
-                query("DELETE FROM consents WHERE person = ?", person)
+                for table in "walks", "photos", "answers", "consents":
+                    query(f"DELETE FROM {table} WHERE person = ?", person)
             query(  # consent given afresh outlasts one that has lapsed
                 "UPDATE people SET until = ? WHERE id = ? AND (? OR until < ?)",
                 until and until.isoformat(),
@@ -125,22 +60,81 @@ class Roster:
                     scope,
                     today,
                 )
+            for photo in photos:
+                self.add_photo(person, photo)
             return sum(self.add_walk(person, walk) for walk in walks)
 
-    def add_walk(self, person: int, walk: NewWalk, *, from_fleet: bool = False) -> bool:
+    def add_walk(
+        self, person: int, walk: NewWalk, *, from_fleet: bool = False, expires: str | None = None
+    ) -> bool:
         """False if the person has this very walk already."""
         if self.database.query(
             "SELECT 1 FROM walks WHERE person = ? AND masks = ?", person, walk.masks
         ):
             return False
         self.database.query(
-            """INSERT INTO walks (person, from_fleet, camera, source, cycles, masks, enrolled)
-            VALUES (?, ?, ?, ?, ?, ?, ?)""",
+            """INSERT INTO walks
+            (person, from_fleet, expires, camera, source, cycles, masks, enrolled, environment)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             person,
             from_fleet,
+            expires,
             *astuple(walk),
         )
         return True
+
+    def add_photo(self, person: int, photo: Photo, *, from_fleet: bool = False) -> None:
+        query = self.database.query
+        if not query("SELECT 1 FROM photos WHERE person = ? AND vector = ?", person, photo.vector):
+            insert = "INSERT INTO photos (person, from_fleet, model, vector) VALUES (?, ?, ?, ?)"
+            query(insert, person, from_fleet, *astuple(photo))
+
+    def learn(self, name: str, walk: NewWalk, days: int) -> None:
+        """Keep a walk for so many days, today included. It displaces only others like it."""
+        with self.database.transaction():
+            person, last_day = self._id(name), date.today() + timedelta(days - 1)
+            self.add_walk(person, walk, expires=last_day.isoformat())
+            self.database.query(
+                """DELETE FROM walks WHERE id IN (SELECT id FROM walks
+                WHERE person = ? AND expires NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)""",
+                person,
+                MOST_LEARNT_WALKS,
+            )
+
+    def unlearn_expired(self) -> None:
+        self.database.query("DELETE FROM walks WHERE expires < ?", _today())
+
+    def scopes(self, name: str) -> set[str]:
+        given = "SELECT scope FROM consents JOIN people ON person = id WHERE folded = ?"
+        return {
+            row[0]
+            for row in self.database.query(f"{given} AND {_CONSENTING}", folded(name), _today())
+        }
+
+    def withdraw(self, name: str, scope: str) -> None:
+        with self.database.transaction():
+            person = self._id(name)
+            self.database.query(
+                "DELETE FROM consents WHERE person = ? AND scope = ?", person, scope
+            )
+            if scope == "custom":
+                self.database.query("DELETE FROM answers WHERE person = ?", person)
+
+    def set_answers(self, question: str, answers: Mapping[str, str]) -> None:
+        """`answers` is by name, and takes the place of all earlier ones."""
+        with self.database.transaction():
+            self.database.query("DELETE FROM answers WHERE question = ?", question)
+            for name, answer in answers.items():
+                insert = "INSERT INTO answers (person, question, answer) VALUES (?, ?, ?)"
+                self.database.query(insert, self._id(name), question, answer)
+
+    def answers(self) -> list[tuple[str, str, str]]:
+        """(question, name, answer) for everyone who consents."""
+        return self.database.query(
+            f"""SELECT question, name, answer FROM answers JOIN people ON person = id
+            WHERE {_CONSENTING}""",
+            _today(),
+        )
 
     def forget(self, name: str) -> None:
         """Only a random number stays, by which no copy of the roster can bring them back."""
@@ -169,37 +163,70 @@ class Roster:
 
     def lapsed(self) -> list[str]:
         """The people whose consent has ended."""
-        rows = self.database.query(
-            "SELECT name FROM people WHERE until < ?", date.today().isoformat()
-        )
+        rows = self.database.query("SELECT name FROM people WHERE until < ?", _today())
         return [name for (name,) in rows]
 
     def people(self) -> list[Person]:
+        return self._people("SELECT id, name, until FROM people ORDER BY folded")
+
+    def person(self, name: str) -> Person:
+        return self._people("SELECT id, name, until FROM people WHERE id = ?", self._id(name))[0]
+
+    def _people(self, chosen: str, *parameters: object) -> list[Person]:
+        """Learnt walks are left out."""
         query = self.database.query
-        walks = "SELECT id, enrolled, camera, source, cycles FROM walks WHERE person = ?"
+        consents = "SELECT scope, given FROM consents WHERE person = ? ORDER BY rowid"
+        walks = """SELECT id, enrolled, camera, source, cycles, environment FROM walks
+            WHERE person = ? AND expires IS NULL"""
         return [
             Person(
                 name,
-                dict(
-                    query(
-                        "SELECT scope, given FROM consents WHERE person = ? ORDER BY rowid", person
-                    )
-                ),
+                dict(query(consents, person)),
                 until,
                 [StoredWalk(*row) for row in query(walks, person)],
+                dict(query("SELECT id, model FROM photos WHERE person = ?", person)),
+                dict(query("SELECT question, answer FROM answers WHERE person = ?", person)),
             )
-            for person, name, until in query("SELECT id, name, until FROM people ORDER BY folded")
+            for person, name, until in query(chosen, *parameters)
         ]
 
-    def vectors(self, model: str) -> list[tuple[int, str, bytes | None]]:
+    def consenting(self) -> set[str]:
+        return {
+            row[0]
+            for row in self.database.query(f"SELECT name FROM people WHERE {_CONSENTING}", _today())
+        }
+
+    def vectors(self, model: str, environment: str = "air") -> list[tuple[int, str, bytes | None]]:
         """(walk, name, vector) for everyone who consents; None where this model has made none."""
         return self.database.query(
-            """SELECT walks.id, name, vector FROM people JOIN walks ON person = people.id
+            f"""SELECT walks.id, name, vector FROM people JOIN walks ON person = people.id
             LEFT JOIN vectors ON walk = walks.id AND model = ?
-            WHERE until IS NULL OR until >= ? ORDER BY people.id""",
+            WHERE {_CONSENTING} AND environment = ? AND (expires IS NULL OR expires >= ?)
+            ORDER BY people.id""",
             model,
-            date.today().isoformat(),
+            _today(),
+            environment,
+            _today(),
         )
+
+    def photos(self, model: str) -> list[tuple[str, bytes]]:
+        """(name, vector) for everyone who consents."""
+        return self.database.query(
+            f"""SELECT name, vector FROM people JOIN photos ON person = people.id
+            WHERE model = ? AND {_CONSENTING} ORDER BY people.id""",
+            model,
+            _today(),
+        )
+
+    def enrolled_masks(self, name: str, most: int) -> list[bytes]:
+        """Of the person's latest enrolled walks."""
+        rows = self.database.query(
+            """SELECT masks FROM walks JOIN people ON person = people.id
+            WHERE folded = ? AND expires IS NULL ORDER BY walks.id DESC LIMIT ?""",
+            folded(name),
+            most,
+        )
+        return [masks for (masks,) in rows]
 
     def masks(self, walk: int) -> bytes | None:
         rows = self.database.query("SELECT masks FROM walks WHERE id = ?", walk)
@@ -224,3 +251,7 @@ class Roster:
         if not rows:
             raise InputError(f"nobody called {name} is enrolled")
         return int(rows[0][0])
+
+
+def _today() -> str:
+    return date.today().isoformat()

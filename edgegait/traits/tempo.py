@@ -1,39 +1,37 @@
-"""Cadence and pace."""
+"""The length of a cycle over a whole walk."""
 
 from __future__ import annotations
 
-from statistics import median
+import cv2
+import numpy as np
 
-from edgegait.events import Trait
-from edgegait.visits.passage import Passage
+from edgegait.gait.walk import Walk
 
-_CADENCES = (95, 125)  # steps a minute between slow, normal and fast
-_SPEEDS = (0.6, 0.95)  # body heights a second: 1.0 and 1.6 m/s for someone of 1.7 m
-
-
-def tempo(passage: Passage) -> dict[str, Trait]:
-    if not passage.periods:
-        return {}
-    cadence = _trait(120_000 / median(passage.periods), _CADENCES, "steps/min", 1)
-    speed = _speed_across(passage)
-    # Without a calibrated camera, only the steps tell the pace of someone who comes nearer.
-    pace = _trait(speed, _SPEEDS, "heights/s", 2) if speed else cadence
-    return {"cadence": cadence, "pace": pace}
+_NEAR = np.linspace(0.93, 1.13, 41)
+_LAST_FRAMES = 120
+_CLEAR = 0.3  # the share of the signals' variance that steps must explain
 
 
-def _speed_across(passage: Passage) -> float | None:
-    """Body heights a second, if the walk keeps its distance from the camera."""
-    walk = passage.walk()
-    lag = min(len(walk.times) // 2, 15)
-    if passage.course.direction() != "passing" or not lag:
-        return None
-    sightings = list(zip(walk.times, walk.boxes, strict=True))
-    return median(
-        1000 * abs(b.left + b.right - a.left - a.right) / ((a.height + b.height) * (later - ms))
-        for (ms, a), (later, b) in zip(sightings, sightings[lag:], strict=False)
-    )
-
-
-def _trait(value: float, limits: tuple[float, float], unit: str, digits: int) -> Trait:
-    label = "slow" if value < limits[0] else "fast" if value > limits[1] else "normal"
-    return Trait(label, round(value, digits), unit)
+def cycle_s(walk: Walk, rough_s: float) -> float:
+    """Refines the detector's measure, which perspective shortens when a body crosses close by."""
+    masks = walk.masks[-_LAST_FRAMES:]
+    seconds = np.array(walk.times[-_LAST_FRAMES:]) / 1000
+    if seconds[-1] - seconds[0] < 1.2 * rough_s:
+        return rough_s
+    # Side-on the feet part at each step; head-on they take turns to reach down the picture.
+    heights = np.array([len(mask) for mask in masks])
+    feet = np.array([cv2.boundingRect(mask[-(len(mask) // 5) :])[2] for mask in masks])
+    lowest = np.array([cv2.boundingRect(mask[-(len(mask) // 16 + 1) :]) for mask in masks])
+    left, _, _, bottom = np.array(walk.boxes[-_LAST_FRAMES:]).T
+    toe = left + lowest[:, 0] + lowest[:, 2] / 2
+    signals = np.column_stack([feet, 2 * heights, 2 * bottom, toe / 2])
+    trends = np.linalg.qr(np.vander(seconds - seconds.mean(), 4))[0]
+    signals = (signals - trends @ (trends.T @ signals)) / heights[:, None]
+    turns = 2 * np.pi * seconds / (rough_s * _NEAR[:, None])
+    waves = np.stack([wave(n * turns) for n in (1, 2) for wave in (np.cos, np.sin)], axis=1)
+    waves -= waves @ trends @ trends.T
+    along, overlaps = waves @ signals, waves @ waves.swapaxes(1, 2) + 1e-6 * np.eye(4)
+    explained = (along * np.linalg.solve(overlaps, along)).sum(axis=(1, 2))
+    best = int(explained.argmax())
+    is_clear = 0 < best < len(_NEAR) - 1 and explained[best] > _CLEAR * (signals**2).sum()
+    return rough_s * float(_NEAR[best]) if is_clear else rough_s

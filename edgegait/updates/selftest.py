@@ -46,7 +46,7 @@ def _tells_people_apart(site: Path, settings: Settings) -> bool:
     pipeline = Pipeline(site, settings)
     walks = approach(_WALKER, 0), approach(_WALKER, 1), approach(STRANGER, 1)
     films = [list(DOORWAY.film([walk], _FPS)) for walk in walks]
-    takes = [t for film in films for t in read_clip("", film, settings, pipeline.model).takes]
+    takes = [t for film in films for t in read_clip("", film, settings, pipeline.panel.model).takes]
     if len(takes) != len(walks):
         return False
     enrolled, again, other = (vector_of(take.signature) for take in takes)

@@ -34,30 +34,30 @@ class Background:
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
         self._tolerance = np.full_like(self._coarse, 2 * _LEAST_TOLERANCE)
-        self._changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
-        self._settled: Image = self._changed.copy()
+        self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
+        self._settled: Image = self.changed.copy()
         self._derive_limits()
 
     def changes(self, frame: Image) -> list[Box]:
         """Where the frame differs from the plate."""
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._follow_exposure()
-        self._changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
-        count = cv2.countNonZero(self._changed)
-        if count < 12 or 3 * count > 2 * self._changed.size:  # nothing, or a change of light
+        self.changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
+        count = cv2.countNonZero(self.changed)
+        if count < 12 or 3 * count > 2 * self.changed.size:  # nothing, or a change of light
             return []
-        cells = cv2.threshold(halved(self._changed), 100, 255, cv2.THRESH_BINARY)[1]
+        cells = cv2.threshold(halved(self.changed), 100, 255, cv2.THRESH_BINARY)[1]
         found = blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
         return [box for box in found if box.area > 16 * self.step**2]
 
     def changed_columns(self, box: Box) -> tuple[int, int]:
         """The first and last columns of change inside a box."""
-        part = self._changed[self._cells(box)]
+        part = self.changed[self._cells(box)]
         left, _, width, _ = cv2.boundingRect(part) if part.size else (0, 0, 0, 0)
         return box.left + left * self.step, box.left + (left + width) * self.step
 
     def changed_area(self, box: Box) -> int:
-        return cv2.countNonZero(self._changed[self._cells(box)]) * self.step**2
+        return cv2.countNonZero(self.changed[self._cells(box)]) * self.step**2
 
     def brightness(self, box: Box) -> int:
         return int(cv2.mean(self._coarse_plate[self._cells(box)])[1])
@@ -75,7 +75,7 @@ class Background:
             self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=_LEAST_TOLERANCE), 1
         )
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
-        self._settled = (self._settled + 1) & resting & self._changed
+        self._settled = (self._settled + 1) & resting & self.changed
         # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
         absorbed = cv2.threshold(self._settled, _SETTLED_LESSONS - 1, 255, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(absorbed):

@@ -34,7 +34,6 @@ def check_frame(frame: Image) -> None:
 
 def working_frame(frame: Image, working_height: int) -> Image:
     """A BGR frame of at most the working height, with sides that are multiples of four."""
-    check_frame(frame)
     height, width = frame.shape[:2]
     rows = min(height, working_height) // 4 * 4
     columns = (width * rows + height // 2) // height // 4 * 4

@@ -11,6 +11,7 @@ from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box, blobs, merged
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.shapes import Kind, Shapes
+from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
 _SMALLEST_PX = 20
@@ -32,9 +33,11 @@ class Detection:
 
 
 class Segmenter:
-    def __init__(self, refiner: Refiner, shapes: Shapes, frame: Image, ms: int) -> None:
+    def __init__(
+        self, refiner: Refiner, shapes: Shapes, zones: Zones, frame: Image, ms: int
+    ) -> None:
         self.background = Background(frame, ms)
-        self._refiner, self._shapes = refiner, shapes
+        self._refiner, self._shapes, self._zones = refiner, shapes, zones
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
 
@@ -53,6 +56,7 @@ class Segmenter:
                 if (
                     is_own
                     and box.height >= self._smallest
+                    and self._zones.hold(box)
                     and self._stands_out(box, mask[piece.pixels])
                 ):
                     found.append(self._detection(frame, box, mask[piece.pixels]))
@@ -98,7 +102,9 @@ class Segmenter:
                         region = region.union(Box(left, change.top, right, body.bottom))
             regions.append(region)
         regions = merged(regions + merged(new, _one_body), Box.overlap)
-        return [box for box in regions if 5 * box.height >= 4 * self._smallest]
+        return [
+            box for box in regions if 5 * box.height >= 4 * self._smallest and self._zones.hold(box)
+        ]
 
 
 def _one_body(a: Box, b: Box) -> bool:

@@ -86,11 +86,16 @@ def _distance(old: tuple[int, ...], new: tuple[int, ...]) -> int:
 
 
 def _has_gone_elsewhere(old: Box, new: Box) -> bool:
-    """Opposite sides have both moved, unlike those of a shadow or a bush."""
+    """Opposite sides have both moved, unlike those of a shadow or a bush.
+
+    Before a camera at eye level, only the feet of someone who comes straight on move.
+    """
     left, top, right, bottom = (abs(a - b) for a, b in zip(old, new, strict=True))
     size = max(old.height, new.height) + _JITTER_PX
-    return 6 * min(left, right) > size or (
-        30 * min(top, bottom) > size and 9 * max(top, bottom) > size
+    return (
+        6 * min(left, right) > size
+        or (30 * min(top, bottom) > size and 9 * max(top, bottom) > size)
+        or 5 * bottom > size
     )
 
 

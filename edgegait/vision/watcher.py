@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from edgegait.arrays import Image
+from edgegait.config import Settings
 from edgegait.vision.boxes import Box
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.segmenter import Detection, Segmenter
 from edgegait.vision.shapes import Shapes
 from edgegait.vision.tracker import Track, Tracker
+from edgegait.vision.zones import Zones
 
 
 class Watcher:
     """Watches one unbroken stream of working frames, all of one size."""
 
-    def __init__(self, refiner: Refiner, shapes: Shapes, frame: Image, ms: int) -> None:
+    def __init__(
+        self, refiner: Refiner, shapes: Shapes, settings: Settings, frame: Image, ms: int
+    ) -> None:
         self.view = Box(0, 0, frame.shape[1], len(frame))
         self.bodies: list[Detection] = []
-        self._segmenter = Segmenter(refiner, shapes, frame, ms)
+        self._segmenter = Segmenter(refiner, shapes, Zones(settings, self.view), frame, ms)
+        self.background = self._segmenter.background
         self._tracker = Tracker(self.view)
 
     @property
@@ -29,7 +34,5 @@ class Watcher:
         self.bodies = self._segmenter.find(frame, expected)
         ended = self._tracker.update(self.bodies, ms)
         boxes = (track.box for track in self.tracks if track.is_lively(ms))
-        self._segmenter.background.learn(
-            ms, (box.grown(box.height // 8, box.height // 16) for box in boxes)
-        )
+        self.background.learn(ms, (box.grown(box.height // 8, box.height // 16) for box in boxes))
         return ended

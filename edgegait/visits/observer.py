@@ -31,36 +31,42 @@ class Progress:
 class Observer:
     def __init__(self, settings: Settings) -> None:
         self.passages: dict[Track, Passage] = {}
+        self.watcher: Watcher | None = None
+        self.has_looked = False  # at the last frame; some are passed over
         self._settings, self._networks = settings, (Refiner(), Shapes())
-        self._watcher: Watcher | None = None
         self._size: tuple[int, ...] = ()
         self._last_ms = self._looked_ms = 0
 
     @property
     def bodies(self) -> list[Detection]:
         """What the last look found."""
-        return self._watcher.bodies if self._watcher else []
+        return self.watcher.bodies if self.watcher else []
 
-    def process(self, frame: Image, seconds: float) -> list[Progress]:
+    def is_break(self, frame: Image, seconds: float) -> bool:
+        """Whether this frame starts a new stream. Raises InputError if it cannot be used."""
         check_frame(frame)
         if not math.isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
+        since = round(seconds * 1000) - self._last_ms
+        return frame.shape[:2] != self._size or not 0 <= since <= _LONGEST_BREAK_MS
+
+    def process(self, frame: Image, seconds: float) -> list[Progress]:
+        news = self.finish() if self.is_break(frame, seconds) else []
         ms = round(seconds * 1000)
-        unbroken = frame.shape[:2] == self._size and 0 <= ms - self._last_ms <= _LONGEST_BREAK_MS
-        news = [] if unbroken else self.finish()
         self._size, self._last_ms = frame.shape[:2], ms
         # The slack lets every frame of a jittery camera at max_fps through.
         pause = 750 / self._settings.max_fps if self.passages else _IDLE_LOOK_MS
-        if self._watcher and ms - self._looked_ms < pause:
+        self.has_looked = not self.watcher or ms - self._looked_ms >= pause
+        if not self.has_looked:
             return news
         self._looked_ms = ms
         frame = working_frame(frame, self._settings.working_height)
-        watcher = self._watcher = self._watcher or Watcher(*self._networks, frame, ms)
+        watcher = self.watcher = self.watcher or Watcher(*self._networks, self._settings, frame, ms)
         news += map(self._end, watcher.look(frame, ms))
         people = sum(track.is_person and track.last_ms == ms for track in watcher.tracks)
         for track in watcher.tracks:
             if track not in self.passages:
-                self.passages[track] = Passage(track, watcher.view)
+                self.passages[track] = Passage(track, watcher.view, self._settings.door)
             if cycles := self.passages[track].observe(
                 ms, others_in_view=track.last_ms == ms and people > track.is_person
             ):
@@ -69,7 +75,7 @@ class Observer:
 
     def finish(self) -> list[Progress]:
         """End every passage; the next frame starts a new stream."""
-        self._watcher = None
+        self.watcher = None
         return [self._end(track) for track in list(self.passages)]
 
     def _end(self, track: Track) -> Progress:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import uuid
 from collections import Counter, deque
 from statistics import median_low
 
 from edgegait.arrays import Image
+from edgegait.config import Point
 from edgegait.events import Reason
 from edgegait.gait.cycles import Cycle, CycleDetector
 from edgegait.gait.silhouette import normalise
@@ -23,11 +23,10 @@ _HEIGHT_MEMORY_MS = 400
 
 
 class Passage:
-    def __init__(self, track: Track, view: Box) -> None:
-        self.id = uuid.uuid4().hex
+    def __init__(self, track: Track, view: Box, door: Point | None = None) -> None:
         self.track, self.view = track, view
         self.periods: deque[int] = deque(maxlen=64)  # of its cycles, in ms
-        self.course = Course()
+        self.course = Course(complex(door[0] * view.width, door[1] * view.height) if door else None)
         self._detector = CycleDetector()
         self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
         self._heights: deque[tuple[int, int]] = deque()

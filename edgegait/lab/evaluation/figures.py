@@ -24,6 +24,8 @@ class Bench:
     model_name: str = "gait"
     public: Path | None = None
     clips: Path | None = None
+    faces: Path | None = None
+    matcher: str = "network"
 
     @property
     def data(self) -> Path:
@@ -33,7 +35,8 @@ class Bench:
 
     @cached_property
     def settings(self) -> Settings:
-        return Settings(model=self.model_name)
+        faces = {"face_models": str(self.faces.absolute())} if self.faces else {}
+        return Settings().changed({"model": self.model_name, "matcher": self.matcher} | faces)
 
     @cached_property
     def model(self) -> GaitModel:

@@ -86,7 +86,7 @@ def decision_figures(
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
     names = [str(column) for column in range(trials.cosines.shape[1])]
     verdicts = [
-        calibration.decide(Scores(*rows), names, final=True)
+        calibration.weigh(Scores(*rows), names, final=True).verdict
         for rows in zip(*trials.scores, strict=True)
     ]
     named = np.array([int(verdict.person or -1) for verdict in verdicts])

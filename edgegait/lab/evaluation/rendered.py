@@ -9,7 +9,6 @@ from functools import cache
 
 import numpy as np
 
-from edgegait.enrolment import Take
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import decision_figures
@@ -18,6 +17,7 @@ from edgegait.lab.render import household, light
 from edgegait.lab.render.doorway import DOORWAY, approach, crossing
 from edgegait.lab.render.scene import Scene
 from edgegait.lab.trials import Embedded, random_trials
+from edgegait.roster.records import NewWalk
 
 _PEOPLE, _ENROLLED, _ENROLLED_WALKS = 30, 20, 2
 _FPS = 15
@@ -26,10 +26,10 @@ _OTHERS_EACH = 8
 
 
 @cache
-def _household(bench: Bench) -> dict[str, list[Take]]:
-    def walks(person: int) -> list[Take]:
+def _household(bench: Bench) -> dict[str, list[NewWalk]]:
+    def walks(person: int) -> list[NewWalk]:
         films = (DOORWAY.film([approach(person, take)], _FPS) for take in range(_ENROLLED_WALKS))
-        return [take for film in films for take in takes_of(bench, film)]
+        return [take.walk for film in films for take in takes_of(bench, film)]
 
     return {str(person): walks(person) for person in range(_ENROLLED)}
 

@@ -12,9 +12,14 @@ from edgegait.arrays import Image
 from edgegait.enrolment import Take, read_clip
 from edgegait.errors import InputError
 from edgegait.events import Visit
+from edgegait.face.models import FaceModels, Print
+from edgegait.gait.walk import Walk
+from edgegait.lab.datasets import FPS
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.pipeline import Pipeline
+from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
+from edgegait.vision.boxes import Box
 
 Frames = Iterable[tuple[Image, float]]
 
@@ -42,12 +47,23 @@ def takes_of(bench: Bench, frames: Frames) -> list[Take]:
         return []
 
 
+def stored(masks: Image) -> NewWalk:
+    """A data set's masks, as if they had been enrolled."""
+    box = Box(0, 0, masks.shape[2], masks.shape[1])
+    times = [1000 * index // FPS for index in range(len(masks))]
+    return NewWalk("", "", 0, Walk(box, times, [box] * len(masks), list(masks)).pack())
+
+
 @contextmanager
-def door_with(bench: Bench, people: Mapping[str, list[Take]]) -> Iterator[Pipeline]:
+def door_with(
+    bench: Bench, people: Mapping[str, list[NewWalk]], faces: Mapping[str, Print] = {}
+) -> Iterator[Pipeline]:
     with TemporaryDirectory() as folder:
-        with closing(Roster(Path(folder))) as roster:
-            for name, takes in people.items():
-                roster.enrol(name, ["identity"], [take.walk for take in takes])
+        models = FaceModels.installed(Path(folder), bench.settings)
+        with closing(Roster(Path(folder))) as roster, roster.database.transaction():
+            for name in {**people, **faces}:
+                photos = [models.photo(faces[name])] if models and name in faces else []
+                roster.enrol(name, ["identity"], people.get(name, []), photos)
         with closing(Pipeline(Path(folder), bench.settings)) as pipeline:
             yield pipeline
 

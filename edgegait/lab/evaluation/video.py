@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from edgegait.capture.sources import open_source
-from edgegait.enrolment import Take
+from edgegait.enrolment import Take, passages_in
 from edgegait.errors import InputError
 from edgegait.events import Visit
+from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
@@ -27,7 +28,8 @@ def _half_enrolled(
     passes = []
     for half in list(gallery)[::2], list(gallery)[1::2]:
         people = {
-            name: [take for clip in gallery[name] for take in _takes(bench, clip)] for name in half
+            name: [take.walk for clip in gallery[name] for take in _takes(bench, clip)]
+            for name in half
         }
         with door_with(bench, people) as pipeline:
             for name, clips in probes.items():
@@ -69,6 +71,18 @@ def _kth(
         name: {c: s for c, s in clips.items() if probes(c[-8:-4])} for name, clips in spans.items()
     }
     return pass_figures(_half_enrolled(bench, gallery, played))
+
+
+@cache
+def kth_walks(bench: Bench) -> dict[str, list[Walk]]:
+    """Each clip's passes, as the vision stage saw them."""
+    return {
+        clip.stem: [
+            p.walk()
+            for p in passages_in(clip.name, open_source(str(clip)).frames(), bench.settings)
+        ]
+        for clip in sorted(datasets.existing(bench.data / "kth").glob("*.mp4"))
+    }
 
 
 def kth(bench: Bench) -> Iterator[Figure]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -13,8 +14,18 @@ import numpy as np
 from edgegait.arrays import Floats, Image
 from edgegait.capture.writer import VideoWriter
 from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.figure import Material, Walk
+from edgegait.lab.render.figure import Material, Outfit, Solid
 from edgegait.lab.render.light import Light, daylight
+
+
+class Actor(Protocol):
+    @property
+    def outfit(self) -> Outfit: ...
+
+    @property
+    def end_s(self) -> float: ...
+
+    def solids(self, seconds: float) -> list[Solid]: ...
 
 
 def clouds(
@@ -64,7 +75,7 @@ class Scene:
         grain = 7 * clouds(rng, size, 30) + 4 * clouds(rng, size, 3, 2)
         return np.asarray(picture + grain[..., None])
 
-    def frame(self, walks: Sequence[Walk], seconds: float) -> Image:
+    def frame(self, walks: Sequence[Actor], seconds: float) -> Image:
         picture, bodies = self.backdrop.copy(), np.zeros(self.camera.size[::-1], bool)
         present = [(solids, walk) for walk in walks if (solids := walk.solids(seconds))]
         if self.sun and present:
@@ -82,13 +93,13 @@ class Scene:
         lit = self.light(cv2.GaussianBlur(picture, (3, 3), 0.5), bodies, seconds) + grain[..., None]
         return np.asarray(lit.clip(0, 255), np.uint8)
 
-    def film(self, walks: Sequence[Walk], fps: float = 25) -> Iterator[tuple[Image, float]]:
+    def film(self, walks: Sequence[Actor], fps: float = 25) -> Iterator[tuple[Image, float]]:
         """Frames and their times, until a second after the last walk."""
         end_s = max((walk.end_s for walk in walks), default=0) + 1
         for seconds in np.arange(0, end_s, 1 / fps).tolist():
             yield self.frame(walks, seconds), seconds
 
-    def save(self, walks: Sequence[Walk], path: Path, fps: float = 25) -> Path:
+    def save(self, walks: Sequence[Actor], path: Path, fps: float = 25) -> Path:
         with VideoWriter(path, fps) as writer:
             for frame, _ in self.film(walks, fps):
                 writer.write(frame)

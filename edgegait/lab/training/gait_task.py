@@ -14,10 +14,12 @@ from edgegait.arrays import Image
 from edgegait.errors import InputError
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
+from edgegait.lab.training.gait_inherit import inherit
 from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, NearIdentity, Trunk
+from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
-from edgegait.matchers.network import INPUT
+from edgegait.matchers.network import INPUT, model_path
 
 _CYCLES_EACH = 4
 _COHORT = 600
@@ -44,8 +46,23 @@ class GaitTask(Task):
                 f" {len(self._real)}"
             )
         classes = len(self._real) + population
-        self.network = nn.Sequential(Trunk(), Embedder())
+        trunk, embedder = Trunk(), Embedder()
+        self.network = nn.Sequential(trunk, embedder)
         self.prototypes = nn.Parameter(torch.randn(STRIPS, PER_STRIP, classes) * 0.1)
+        if recipe.start_from and not (cache / "checkpoint.pt").exists():
+            examples = torch.cat([self.batch()[0] for _ in range(6)])
+            inherit(model_path(recipe.start_from), trunk, embedder, examples)
+            self._place_prototypes()
+
+    @torch.no_grad()
+    def _place_prototypes(self) -> None:
+        """At each person's mean, so that the first steps do not undo what was inherited."""
+        self.prototypes.mul_(0.01)
+        for _ in range(self.prototypes.shape[2] // 2):
+            templates, labels = self.batch()
+            strips = self.network(templates).view(-1, STRIPS, PER_STRIP)
+            self.prototypes.index_add_(2, labels, strips.permute(1, 2, 0))
+        self.prototypes.copy_(0.6 * functional.normalize(self.prototypes, dim=1))
 
     def batch(self) -> tuple[Tensor, Tensor]:
         recipe, rng = self._recipe, self._rng
@@ -61,7 +78,7 @@ class GaitTask(Task):
 
     def loss(self) -> Tensor:
         templates, labels = self.batch()
-        with torch.autocast("cpu", torch.bfloat16):
+        with half_precision():
             vectors = self.network(templates)
         strips = functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)
         # Real and rendered people compete only among themselves. Otherwise the network crowds the
@@ -102,7 +119,7 @@ class GaitTask(Task):
         return nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
 
     def _unit_vectors(self, templates: Tensor) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16):
+        with half_precision():
             return functional.normalize(self.network(templates).float())
 
     def cohort(self) -> Image:

@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import torch
 from torch import Tensor, nn
+
+
+def half_precision() -> torch.autocast:
+    """Only where the processor has bfloat16; emulating it is slower than float."""
+    return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
 
 
 def conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, relu: bool = True) -> nn.Module:

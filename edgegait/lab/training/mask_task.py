@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgegait.arrays import Image
-from edgegait.lab.training.layers import Residual, conv
+from edgegait.lab.training.layers import Residual, conv, half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.mask_data import MaskData
 from edgegait.lab.training.recipe import MaskRecipe
@@ -72,7 +72,7 @@ class MaskTask(Task):
             crops, coverage = crops.flip(2), coverage.flip(2)
         margin = int(self._rng.choice([0, 8, 12]))  # the pipeline's crops vary in width
         columns = slice(margin, crops.shape[2] - margin)
-        with torch.autocast("cpu", torch.bfloat16):
+        with half_precision():
             log_odds = self.network(crops[:, :, columns])
         truth = coverage[:, None, :, columns] / 255
         return functional.binary_cross_entropy_with_logits(log_odds.float(), truth)

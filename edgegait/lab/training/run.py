@@ -58,7 +58,7 @@ class Run(msgspec.Struct, frozen=True):
         if isinstance(task, GaitTask):
             int8 = GaitModel.load(files[1])
             walks = self._validation(int8)
-            cohort = cohort_of(np.array([int8.embed_templates(t) for t in task.cohort()]), walks)
+            cohort = cohort_of(np.array([int8.read_templates(t)[0] for t in task.cohort()]), walks)
             metadata["cohort"] = msgspec.json.encode(cohort).decode()
             metadata["calibration"] = msgspec.json.encode(calibrate(walks, Cohort(cohort))).decode()
         for file in files:

@@ -15,7 +15,7 @@ from edgegait.lab.render import household
 from edgegait.lab.render.figure import Shape, walker
 from edgegait.lab.render.scene import clouds
 from edgegait.lab.training.figures import figure
-from edgegait.lab.training.layers import conv
+from edgegait.lab.training.layers import conv, half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import ShapeRecipe
 from edgegait.vision.shapes import CELL, INPUT, Kind, outline
@@ -59,7 +59,7 @@ class ShapeTask(Task):
 
     def loss(self) -> Tensor:
         outlines, kinds = self._batch()
-        with torch.autocast("cpu", torch.bfloat16):
+        with half_precision():
             scores = self.network(torch.from_numpy(outlines))
         return functional.cross_entropy(scores.float(), torch.tensor(kinds), label_smoothing=0.02)
 

@@ -1,0 +1,28 @@
+"""calibrate."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from edgegait.cli.frames import frames_of, source_for
+from edgegait.config import Settings, data_folder, save_settings
+from edgegait.enrolment import passages_in
+from edgegait.traits import calibration
+
+
+def calibrate(options: Namespace) -> None:
+    folder = data_folder(options.data_dir)
+    settings = Settings.load(folder)
+    walks = [
+        passage.walk()
+        for source in [source_for(text, settings) for text in options.sources]
+        for passage in passages_in(
+            source.name, frames_of(source, settings, options.seconds), settings
+        )
+        if passage.was_alone
+    ]
+    placement = calibration.calibrate(walks, options.height, options.fov).placement
+    save_settings(folder, placement)
+    print(f"Saved in {folder / 'config.toml'}; restart the service if it runs.")
+    for key, value in placement.items():
+        print(f"{key} = {value}")

@@ -1,0 +1,22 @@
+"""How commands word what they print."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def printable(value: object) -> str:
+    """What a door or a file says must not drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())

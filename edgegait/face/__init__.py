@@ -1,0 +1,1 @@
+"""Faces: finding, following and comparing them."""

@@ -1,0 +1,102 @@
+"""From a portrait to a vector."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Floats, Image, unit
+from edgegait.config import Settings
+from edgegait.errors import InputError
+from edgegait.face.detector import Detector, Face
+from edgegait.face.manifest import MANIFEST, Manifest
+from edgegait.files import read_toml
+from edgegait.roster.records import STORED, Photo
+from edgegait.runtime import Network
+
+_BLURRED, _SHARP = 0.125, 0.24  # fine detail over coarse
+_POOR_PHOTO_COSTS = 0.25
+_LIT = 120  # a face against the light is brightened to this
+_SCENE_PX = 640
+
+
+@dataclass(frozen=True)
+class Print:
+    """What is kept of a face."""
+
+    vector: Floats
+    quality: float
+
+
+class Embedder(Protocol):
+    name: str
+
+    def embed(self, portrait: Image, face: Face) -> Floats: ...
+
+
+class NetworkEmbedder:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self._network, self._manifest = Network(path), manifest
+        shape = self._network.input_shape
+        if len(shape) != 4 or 3 not in shape[1::2] or not isinstance(shape[2], int):
+            raise InputError(f"{path}: a face model must take square pictures with three colours")
+        recipe = self._network.digest, manifest.colours, manifest.mean, manifest.scale
+        self.name = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+
+    def embed(self, portrait: Image, face: Face) -> Floats:
+        manifest, (count, first, side, _) = self._manifest, self._network.input_shape
+        aligned = face.aligned(portrait, side)[..., :: -1 if manifest.colours == "rgb" else 1]
+        gain = max(_LIT / (aligned[side // 3 : -side // 8, side // 4 : -side // 4].mean() + 1), 1)
+        pixels = (np.minimum(aligned * gain, 255).astype(np.float32) - manifest.mean) / manifest.scale
+        # A model that insists on several pictures gets the mirror image too.
+        batch = np.stack(
+            [pixels[:, :: (-1) ** i] for i in range(count if isinstance(count, int) else 1)]
+        )
+        batch = np.ascontiguousarray(batch.transpose(0, 3, 1, 2) if first == 3 else batch)
+        return unit(self._network.run(batch).reshape(len(batch), -1).sum(axis=0))
+
+
+class FaceModels:
+    def __init__(self, folder: Path) -> None:
+        self.manifest = read_toml(folder / MANIFEST, Manifest)
+        self.detector = Detector(folder / self.manifest.detector)
+        if not self.manifest.embedder:
+            raise InputError(f"{folder / MANIFEST} names no embedder")
+        self.embedder: Embedder = NetworkEmbedder(folder / self.manifest.embedder, self.manifest)
+
+    @classmethod
+    def installed(cls, folder: Path, settings: Settings) -> FaceModels | None:
+        """Only the default folder may be missing."""
+        models = folder / os.path.expanduser(settings.face_models)
+        is_optional = settings.face_models == Settings().face_models
+        return None if is_optional and not os.path.lexists(models / MANIFEST) else cls(models)
+
+    def print_of(self, portrait: Image, quality: float) -> Print | None:
+        """`quality` is that of the face where it was found; blur lowers it."""
+        if not (face := self.detector.in_portrait(portrait)):
+            return None
+        grey = cv2.cvtColor(face.aligned(portrait), cv2.COLOR_BGR2GRAY)[24:104, 24:88]
+        fine, coarse = (
+            np.std(grey - cv2.GaussianBlur(np.float32(grey), (0, 0), width)) for width in (1.5, 6)
+        )
+        sharpness = np.interp(fine / (coarse + 1e-6), [_BLURRED, _SHARP], [0, 1])
+        return Print(self.embedder.embed(portrait, face), min(quality, float(sharpness)))
+
+    def photo(self, face: Print) -> Photo:
+        """Poor faces resemble one another, so a poor photo's vector is shortened."""
+        length = 1 - _POOR_PHOTO_COSTS * (1 - face.quality)
+        return Photo(self.embedder.name, (length * face.vector).astype(STORED).tobytes())
+
+    def prints_in(self, picture: Image) -> list[tuple[Face, Print]]:
+        """The largest first. The detector misses a face that fills a large picture."""
+        faces = self.detector.find(picture, _SCENE_PX // 2) or self.detector.find(
+            picture, _SCENE_PX
+        )
+        prints = ((face, self.print_of(face.portrait(picture), face.quality)) for face in faces)
+        return [(face, found) for face, found in prints if found]

@@ -1,0 +1,186 @@
+"""Faces alone, and faces with gait. The figures are for the models given with --faces."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Image
+from edgegait.capture.sources import VideoFile
+from edgegait.errors import InputError
+from edgegait.face.models import FaceModels, Print
+from edgegait.face.photos import read_photo
+from edgegait.gait.cycles import cycles_of
+from edgegait.lab import datasets
+from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.lab.evaluation.masks import door_scores
+from edgegait.lab.evaluation.site import door_with, stored
+from edgegait.matchers.fusion import teaches
+from edgegait.vision.boxes import Box
+
+_SPOILS: dict[str, Callable[[Image], Image]] = {
+    "sharp": lambda photo: photo,
+    "blurred": lambda photo: cv2.GaussianBlur(photo, (0, 0), 5),
+    "tiny": lambda photo: cv2.resize(photo, None, fx=0.17, fy=0.17, interpolation=cv2.INTER_AREA),
+}
+_ENROLLED_AT = {170: (562, 168), 280: (480, 185), 380: (404, 148), 520: (456, 160), 640: (470, 135)}
+_GLASS_DOOR = 210  # left of this column, ChokePoint's people are seen again, reflected
+
+
+@cache
+def _models(bench: Bench) -> FaceModels:
+    if not bench.faces or not (models := FaceModels.installed(Path(), bench.settings)):
+        raise InputError("this protocol needs --faces")
+    return models
+
+
+@cache
+def _print(bench: Bench, path: Path, spoil: str = "sharp") -> Print | None:
+    found = _models(bench).prints_in(_SPOILS[spoil](read_photo(path)))
+    return found[0][1] if found else None
+
+
+def _photos(bench: Bench) -> tuple[dict[str, Print], list[tuple[str, int, Path]]]:
+    """Each person's frontal print from series 1; and the person, pan and file of series 2."""
+    photos = list(datasets.pointing(bench.data))
+    frontal = {who: _print(bench, path) for who, *pose, path in photos if pose == [1, 0, 0]}
+    probes = [(who, abs(pan), path) for who, series, _, pan, path in photos if series == 2]
+    return {who: found for who, found in frontal.items() if found}, probes
+
+
+def pointing(bench: Bench) -> Iterator[Figure]:
+    """A face that is not found counts as a miss."""
+    frontal, probes = _photos(bench)
+
+    def answers(enrolled: list[str]) -> list[tuple[str | None, str | None]]:
+        """For each probe, the best match and the name given."""
+        with door_with(bench, {}, {who: frontal[who] for who in enrolled}) as door:
+            cues = [door.panel.weigh([], _print(bench, path), final=True) for *_, path in probes]
+        return [
+            (c[0].names[c[0].odds.argmax()], c[0].verdict.person) if c else (None, None)
+            for c in cues
+        ]
+
+    first = [
+        (pan, who == best)
+        for (who, pan, _), (best, _) in zip(probes, answers(list(frontal)), strict=True)
+    ]
+    yield Figure.share("rank-1 up to 75 degrees", (right for pan, right in first if pan <= 75))
+    for angle in sorted({pan for pan, _ in first}):
+        yield Figure.share(
+            f"rank-1 at {angle} degrees", (right for pan, right in first if pan == angle)
+        )
+    named = [
+        (who, who in half, name)
+        for half in (list(frontal)[::2], list(frontal)[1::2])
+        for (who, *_), (_, name) in zip(probes, answers(half), strict=True)
+    ]
+    yield Figure.share(
+        "enrolled named rightly", (name == who for who, known, name in named if known)
+    )
+    yield Figure.share(
+        "enrolled named wrongly", (name not in (who, None) for who, known, name in named if known)
+    )
+    yield Figure.share("strangers named", (name for _, known, name in named if not known))
+
+
+def fusion(bench: Bench) -> Iterator[Figure]:
+    """Artificial pairs: CASIA-B 075-094 in coats, each with the face of a Pointing'04 person."""
+    frontal, probes = _photos(bench)
+    faces, rng = list(frontal), np.random.default_rng(0)
+    right: dict[str, list[bool]] = defaultdict(list)
+    wrong: dict[str, list[bool]] = defaultdict(list)
+    for first in 75, 85:
+        walks = list(datasets.casia_b(bench.data, range(first, first + len(faces))))
+        for view, parity in product(range(0, 181, 18), (0, 1)):
+            here = [(faces[w.person - first], w) for w in walks if w.view == view]
+            half = faces[parity::2]
+            people = {
+                who: [stored(w.masks) for x, w in here if x == who and w.in_gallery] for who in half
+            }
+            with door_with(bench, people, {who: frontal[who] for who in half}) as door:
+                for who, walk in (pair for pair in here if pair[1].condition == "cl"):
+                    steps = list(
+                        map(door.panel.gait.describe, cycles_of(walk.masks, datasets.FPS, None))
+                    )
+                    photo = rng.choice(
+                        [str(path) for x, pan, path in probes if x == who and pan <= 45]
+                    )
+                    trials = {"gait alone": (steps, None)}
+                    for spoil in _SPOILS:
+                        face = _print(bench, Path(photo), spoil)
+                        trials |= {
+                            f"{spoil} face alone": ([], face),
+                            f"{spoil} face and gait": (steps, face),
+                        }
+                    for name, cues in trials.items():
+                        given = door.panel.verdict(
+                            door.panel.weigh(*cues, final=True), final=True
+                        ).person
+                        right[name] += [given == who] * (who in half)
+                        wrong[name].append(given not in (who, None))
+    for name in right:
+        yield Figure.share(f"{name}: enrolled named rightly", right[name])
+        yield Figure.share(f"{name}: a wrong name", wrong[name])
+
+
+def clothes(bench: Bench) -> Iterator[Figure]:
+    """The door protocol on the second coat walk, after the first was seen with a face."""
+    (frontal, probes), walks, rng = _photos(bench), bench.validation, np.random.default_rng(0)
+    faces, teaching = list(frontal), {}
+    with door_with(bench, {}, frontal) as door:
+        for who in faces:
+            prints = [_print(bench, path) for x, pan, path in probes if x == who and pan <= 45]
+            teaching[who] = [teaches(door.panel.weigh([], p, final=True), who) for p in prints]
+    coats = np.flatnonzero(walks.condition == "cl")
+    firsts = coats[np.unique(np.c_[walks.person, walks.view][coats], axis=0, return_index=True)[1]]
+    taught = [row for row in firsts if rng.choice(teaching[faces[walks.person[row] % len(faces)]])]
+    yield Figure("first walks whose face was sure", len(taught) / len(firsts), len(firsts))
+    for name, learnt in ("before", []), ("after", taught):
+        enrolled = walks.enrolled | np.isin(np.arange(len(walks.person)), learnt)
+        kept = ~np.isin(np.arange(len(enrolled)), firsts) | enrolled
+        strangers, scores = door_scores(replace(walks, enrolled=enrolled).only(kept))
+        yield Figure.share(
+            f"named rightly {name}", scores["cl"] > np.quantile(strangers, 0.99, method="higher")
+        )
+
+
+def chokepoint(bench: Bench) -> Iterator[Figure]:
+    """Five people are enrolled from one frame each, as they come into view; it is not played."""
+    video = VideoFile(datasets.existing(bench.data / "chokepoint" / "p2e_s5_c1.mp4"))
+    frames, enrolled, places = list(video.frames()), {}, {}
+    for index, (x, y) in _ENROLLED_AT.items():
+        spot = Box(x, y, x + 1, y + 1)
+        found = _models(bench).prints_in(frames[index][0][spot.grown(50, 50).pixels])
+        enrolled[str(index)], places[index + 1] = found[0][1], spot
+    truth, visits, reflected = {}, [], set()
+    with door_with(bench, {}, enrolled) as door:
+        for index, (frame, seconds) in enumerate(frames):
+            visits += door.process(frame, seconds) if index not in _ENROLLED_AT else []
+            zoom = len(frame) / bench.settings.working_height
+            for case in door.cases.by_head.values():
+                assert case.head
+                box = Box(*(round(side * zoom) for side in case.head.box))
+                if index in places and box.grown(box.width // 2, box.height // 2).overlap(
+                    places[index]
+                ):
+                    truth[case.id] = str(index - 1)
+                if box.right < _GLASS_DOOR:
+                    reflected.add(case.id)
+        visits += door.finish()
+    ended = [visit for visit in visits if visit.phase == "ended"]
+    yield Figure("visits", len(ended))
+    yield Figure.share(
+        "enrolled named",
+        (any(v.person == truth.get(v.id) == name for v in ended) for name in enrolled),
+    )
+    others = {v.id for v in visits if v.person not in (None, truth.get(v.id))}
+    yield Figure("reflections with a name", len(others & reflected))
+    yield Figure("other visits with a name", len(others - reflected))

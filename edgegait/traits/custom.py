@@ -1,0 +1,91 @@
+"""Learns a label that people gave about themselves, as Sinha et al. (2013) propose.
+
+A hetero-associative memory maps a walk to the answers, and Bayes' rule decides on what it recalls.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgegait.arrays import Floats
+from edgegait.errors import InputError
+from edgegait.events import Trait
+from edgegait.gait.cycles import Cycle
+from edgegait.gait.period import SKETCH_SHAPE
+from edgegait.traits.bayes import Bayes
+
+FEWEST_EACH = 4  # people who give one answer
+SIGNIFICANCE = 0.01
+_SHUFFLES = 1999
+_DECAY = 0.3  # of the weights, as a share of a walk's mean energy
+_SURE = 0.75
+
+
+def style(cycles: Sequence[Cycle]) -> Floats:
+    """The outline and its motion, the same in either direction, and the cycle's length."""
+    sketches = np.concatenate([cycle.sketches for cycle in cycles]).reshape(-1, *SKETCH_SHAPE) / 255
+    outline, motion = sketches.mean(axis=0), sketches.std(axis=0)
+    folded = [picture + cv2.flip(picture, 1) for picture in (outline, motion)]
+    lopsided = np.abs(outline - cv2.flip(outline, 1))
+    seconds = np.mean([cycle.period.ms for cycle in cycles]) / 1000
+    return np.append(np.array([*folded, lopsided])[..., : SKETCH_SHAPE[1] // 2 + 1], 4 * seconds)
+
+
+@dataclass(frozen=True)
+class Trial:
+    accuracy: float  # balanced, on people left out
+    shuffled: float  # the same with the answers dealt at random, on average
+    p: float  # how often dealing did as well
+
+
+class Memory:
+    """The weights at which the delta rule settles, found in one step. One row is one person."""
+
+    def __init__(self, styles: Floats, answers: Sequence[str]) -> None:
+        counts = Counter(answers)
+        if len(counts) < 2 or min(counts.values()) < FEWEST_EACH:
+            raise InputError(
+                f"it needs two answers or more, each from {FEWEST_EACH} people or more"
+            )
+        self._answers, self._which = np.unique(answers, return_inverse=True)
+        self._mean = styles.mean(axis=0)
+        centred, count = styles - self._mean, len(styles)
+        products = centred @ centred.T
+        energy = products.trace() / count + 1e-9
+        self._bias = energy
+        inverse = np.linalg.inv(products + self._bias + _DECAY * energy * np.eye(count))
+        # What a memory made without each person recalls for them, as a mix of the others' targets.
+        self._left_out = np.eye(count) - inverse / inverse.diagonal()[:, None]
+        targets = self._targets(self._which)
+        self._weights, self._offset = (
+            centred.T @ inverse @ targets,
+            self._bias * inverse.sum(axis=0) @ targets,
+        )
+        self._rule = Bayes.fit((self._left_out @ targets)[:, 1:], answers)
+
+    def trial(self) -> Trial:
+        rng, accuracy = np.random.default_rng(0), self._accuracy(self._which)
+        dealt = np.array([self._accuracy(rng.permutation(self._which)) for _ in range(_SHUFFLES)])
+        return Trial(
+            accuracy, float(dealt.mean()), (1 + int((dealt >= accuracy).sum())) / (1 + _SHUFFLES)
+        )
+
+    def recall(self, walk: Floats) -> Trait | None:
+        chances = self._rule.posterior(((walk - self._mean) @ self._weights + self._offset)[1:])
+        best = Trait(
+            self._rule.classes[chances.argmax()], round(float(chances.max()), 2), "probability"
+        )
+        return best if best.value >= _SURE else None
+
+    def _targets(self, which: Floats) -> Floats:
+        return np.where(which[:, None] == np.arange(len(self._answers)), 1.0, -1.0)
+
+    def _accuracy(self, which: Floats) -> float:
+        targets = self._targets(which)
+        right = (self._left_out @ targets - targets.mean(axis=0)).argmax(axis=1) == which
+        return float(np.mean(np.bincount(which, right) / np.bincount(which)))

@@ -1,0 +1,238 @@
+import hashlib
+import http.server
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from edgegait import Pipeline
+from edgegait.config import Settings
+from edgegait.face import manifest
+from edgegait.face.models import FaceModels, NetworkEmbedder
+from edgegait.lab.evaluation.faces import chokepoint
+from edgegait.lab.evaluation.figures import Bench
+from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
+from edgegait.lab.render.figure import Outfit
+from edgegait.roster.store import MOST_LEARNT_WALKS, Roster
+from tests.conftest import FPS, MANIFEST
+
+ZOOM = 4
+DISGUISE = Outfit(colours=5, coat=0.3, looseness=1.7, long_hair=True, bag=(0.15, 0.5, 0))
+
+
+def film(walk, picture=None):
+    """Frames, their times, and large copies in which the walker has a real face."""
+    face = None if picture is None else cv2.imread(str(picture))[10:250, 100:290]
+    for frame, seconds in DOORWAY.film([walk], FPS):
+        detail = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
+        if face is not None and (solids := walk.solids(seconds)):
+            head = DOORWAY.camera.project(solids[1][1])[0] * ZOOM
+            (x, y), size = head.mean(axis=0).astype(int), int(np.ptp(head[:, 1]) * 0.75)
+            if min(x, y) > size:
+                detail[y - size : y + size, x - size * 4 // 5 : x + size * 4 // 5] = cv2.resize(
+                    face,
+                    (x + size * 4 // 5 - (x - size * 4 // 5), 2 * size),
+                    interpolation=cv2.INTER_AREA,
+                )
+        yield frame, seconds, detail
+
+
+def ended(folder, frames):
+    with closing(Pipeline.open(folder)) as pipeline:
+        visits = [v for frame in frames for v in pipeline.process(*frame)] + pipeline.finish()
+    return [visit for visit in visits if visit.phase == "ended"]
+
+
+def learnt(folder):
+    with closing(sqlite3.connect(folder / "roster.db")) as database:
+        return database.execute("SELECT count(*) FROM walks WHERE expires NOTNULL").fetchone()[0]
+
+
+@pytest.fixture
+def known(edgegait, home, faces, photo):
+    """Both people of the household have a photo too."""
+    for name, person in ("one", 1), ("Zoë / #2+", 2):
+        assert edgegait("enrol", name, photo(person), "--consent=identity").code == 0
+    return home
+
+
+def test_one_frontal_photo_names_a_turned_face_and_not_a_strangers(edgegait, known, photo):
+    probes = photo(1, 2, 45), photo(2, 2, -60), photo(5, 2)
+    visits = edgegait("identify", *probes, "--json").lines
+    assert [v["person"] for v in visits] == ["one", "Zoë / #2+", None]
+    assert {tuple(v["evidence"]) for v in visits} == {("face",)}
+
+
+def test_a_large_photo_that_a_phone_turned_is_enrolled(edgegait, faces, photo, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    large = Image.open(photo(1)).resize((4032, 3024)).rotate(90, expand=True)
+    large.save(path := tmp_path / "IMG 0001.JPG", exif=exif, quality=100)
+    assert edgegait("enrol", "one", path, "--consent=identity").out.startswith("one: 1 photo")
+    assert edgegait("identify", photo(1, 2), "--json").lines[0]["person"] == "one"
+
+
+def test_unfit_photos_are_refused_with_the_cause(edgegait, faces, photo, tmp_path):
+    front = cv2.imread(str(photo(1)))
+    pictures = {
+        "no face": front * 0,
+        "2 faces": np.hstack([front, cv2.imread(str(photo(3)))]),
+        "turned away": cv2.imread(str(photo(1, 1, 90))),
+        "blurred": cv2.GaussianBlur(front, (0, 0), 6),
+    }
+    for cause, picture in pictures.items():
+        cv2.imwrite(str(tmp_path / "p.png"), picture)
+        assert edgegait("enrol", "one", tmp_path / "p.png", "--consent=identity").refused(cause)
+    (tmp_path / "p.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    assert edgegait("enrol", "one", tmp_path / "p.heic", "--consent=identity").refused("JPEG")
+    assert edgegait("people", "--json").lines == []
+
+
+def test_a_photo_without_models_says_how_to_get_them(edgegait, photo):
+    assert edgegait("enrol", "one", photo(1), "--consent=identity").refused("models fetch")
+
+
+def test_another_face_model_needs_the_photos_again(edgegait, known, faces, photo):
+    (faces / "manifest.toml").write_text(MANIFEST.replace("128", "127.5"))
+    assert edgegait("people").out.count("a photo is needed again") == 2
+    assert edgegait("identify", photo(1), "--json").lines[0]["person"] is None
+
+
+def test_a_face_alone_names_nobody_without_a_sourced_threshold(edgegait, known, faces, photo):
+    (faces / "manifest.toml").write_text(MANIFEST.partition("threshold")[0])
+    assert edgegait("identify", photo(1), "--json").lines[0]["status"] == "undetermined"
+    (faces / "manifest.toml").write_text(MANIFEST.partition("threshold_source")[0])
+    assert edgegait("identify", photo(1)).refused("threshold_source")
+
+
+def test_face_and_gait_make_one_visit_from_a_few_embeddings(known, photo, monkeypatch):
+    calls, embed = [], NetworkEmbedder.embed
+    monkeypatch.setattr(NetworkEmbedder, "embed", lambda *a: calls.append(1) or embed(*a))
+    (visit,) = ended(known, film(approach(1, 2), photo(1, 2)))
+    assert (visit.person, visit.evidence) == ("one", ["gait", "face"])
+    assert 1 <= len(calls) <= 5
+
+
+def test_one_persons_walk_with_anothers_face_is_undetermined(known, photo):
+    (visit,) = ended(known, film(approach(1, 2), photo(2, 2)))
+    assert (visit.status, visit.reason, learnt(known)) == (
+        "undetermined",
+        "face and gait disagree",
+        0,
+    )
+
+
+def test_someone_with_only_a_photo_is_no_stranger_from_behind(edgegait, home, faces, photo):
+    assert ended(home, film(approach(STRANGER, 2)))[0].status == "stranger"
+    edgegait("enrol", "three", photo(3), "--consent=identity")
+    assert ended(home, film(approach(STRANGER, 2)))[0].reason == "not everyone is enrolled"
+
+
+def test_a_poster_is_nobodys_face(known, photo):
+    poster = cv2.resize(cv2.imread(str(photo(1, 2))), (160, 120))
+
+    def frames():
+        for frame, seconds in DOORWAY.film(
+            [walk := replace(approach(STRANGER, 2), start=(-3, 3.4), end=(3, 3.4))], FPS
+        ):
+            detail = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
+            hidden = (
+                cv2.resize(DOORWAY.camera.paint(walk.solids(seconds)), None, fx=ZOOM, fy=ZOOM) > 0
+            )
+            cv2.copyTo(poster, np.uint8(~hidden[150:270, 560:720]), detail[150:270, 560:720])
+            yield detail, seconds
+
+    assert {visit.person for visit in ended(known, frames())} == {None}
+
+
+def test_a_sure_face_teaches_todays_clothes_and_gait_never_teaches_itself(edgegait, known, photo):
+    def disguised(take):
+        return replace(approach(1, take), outfit=DISGUISE)
+
+    before = edgegait("people", "--json").lines
+    assert ended(known, film(disguised(2)))[0].person is None
+    assert ended(known, film(disguised(3), photo(1, 2)))[0].person == "one"
+    assert ended(known, film(disguised(2)))[0].person == "one"
+    assert learnt(known) == 1
+    assert edgegait("people", "--json").lines == before
+
+
+def test_learnt_walks_are_few_and_expire_while_enrolled_ones_stay(edgegait, home):
+    from edgegait.roster.records import NewWalk
+
+    with closing(Roster(home)) as roster:
+        enrolled = roster.vectors("")
+        for number in range(9):
+            roster.learn("one", NewWalk("", "", 1, bytes([number])), days=1)
+        assert learnt(home) == MOST_LEARNT_WALKS
+        roster.database.query("UPDATE walks SET expires = '2001-01-01' WHERE expires NOTNULL")
+        assert roster.vectors("") == enrolled
+    edgegait("people")
+    assert learnt(home) == 0
+
+
+def test_slow_faces_do_not_hold_up_the_gait(known, photo, monkeypatch):
+    release, find = threading.Event(), FaceModels.print_of
+    monkeypatch.setattr(FaceModels, "print_of", lambda *a: release.wait(60) and find(*a))
+    with ThreadPoolExecutor(2) as pool, closing(Pipeline(known, Settings(), pool)) as pipeline:
+        visits = []
+        for frame in film(approach(1, 2), photo(1, 2)):
+            visits += pipeline.process(*frame)
+            time.sleep(0.01)
+        release.set()
+        assert [(v.phase, v.person, v.evidence) for v in visits[:1]] == [
+            ("decided", "one", ["gait"])
+        ]
+        assert [v.person for v in visits + pipeline.finish() if v.phase == "ended"] == ["one"]
+
+
+def test_tones_need_consent_and_colour(edgegait, known, photo, tmp_path, monkeypatch):
+    def traits(path):
+        (visit,) = edgegait("identify", path, "--json").lines
+        assert visit["person"] == "one"
+        return visit["traits"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("edgegait.pipeline.tones", None)  # so a call would fail
+        assert traits(photo(1, 2)) == {}
+    edgegait("enrol", "one", photo(1), "--consent=identity,appearance")
+    colour = cv2.imread(str(photo(1, 2)))
+    assert traits(photo(1, 2))["hair"]["value"] < traits(photo(1, 2))["complexion"]["value"]
+    cv2.imwrite(str(grey := tmp_path / "grey.png"), cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY))
+    assert traits(grey) == {}
+
+
+def test_faces_part_a_real_crowd_into_visits(data, faces):
+    figures = {figure.name: figure.value for figure in chokepoint(Bench(public=data, faces=faces))}
+    assert figures["visits"] >= 20
+    assert figures["enrolled named"] >= 0.8
+    assert figures["other visits with a name"] == 0
+
+
+def test_fetch_checks_sums_and_installs_nothing_until_all_are_whole(
+    edgegait, folder, tmp_path, monkeypatch
+):
+    files = {name: ("r", 4, hashlib.sha256(b"good").hexdigest()) for name in manifest.HUB_FILES}
+    (served := tmp_path / "r/resolve/main").mkdir(parents=True)
+    for name, content in zip(files, (b"good", b"evil"), strict=True):
+        (served / name).write_bytes(content)
+    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    monkeypatch.setattr(http.server.SimpleHTTPRequestHandler, "log_message", lambda *_: None)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setattr(manifest, "HUB_FILES", files)
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        assert edgegait("models", "fetch").refused("SHA-256")
+        assert not (folder / "faces/manifest.toml").exists()
+        (served / name).write_bytes(b"good")
+        assert edgegait("models", "fetch").code == 0
+        hub.shutdown()
+    assert {path.name for path in (folder / "faces").iterdir()} == {*files, "manifest.toml"}
