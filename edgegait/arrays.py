@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report what fails
+# Silent, since we report what fails. OpenCV 4.11 has the function one level up.
+getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 Image = NDArray[Any]  # uint8 pixels; OpenCV's stubs promise no narrower type
 Integers = NDArray[np.int64]

@@ -37,6 +37,7 @@ PLACEMENT = {
 DOORS_OWN = PLACEMENT | {
     "device",
     "source",
+    "camera_size",
     "broker",
     "mqtt_version",
     "username",
@@ -48,6 +49,7 @@ DOORS_OWN = PLACEMENT | {
 
 MatcherName = Literal["network"]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Side = Annotated[int, Meta(ge=32, le=8192, multiple_of=2)]
 Point = tuple[Share, Share]  # of the picture's width and height, from its top left corner
 Polygon = Annotated[tuple[Point, ...], Meta(min_length=3, max_length=64)]
 
@@ -80,6 +82,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     false_accept_cost: Annotated[float, Meta(ge=1, le=1e9)] = USUAL_COST
     learn_clothes_days: Annotated[int, Meta(ge=0, le=30)] = 3
 
+    camera_size: tuple[Side, Side] | None = None
     rotation: Literal[0, 90, 180, 270] = 0
     mirror: bool = False
     camera_height_m: Annotated[float, Meta(ge=0.3, le=20)] | None = None

@@ -70,6 +70,8 @@ class Door:
     def tick(self, problem: str | None) -> None:
         if self._home:
             self._home.tick(occupied=self._pipeline.occupied)
+        if self._courier:
+            self._courier.follow(self._pipeline.settings)
         if self._commands:
             self._commands.tick(self._stats)
         if time.monotonic() >= self._stats_at or problem != self._problem:

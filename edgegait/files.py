@@ -71,3 +71,11 @@ def locked(path: Path, *, or_else: str | None = None) -> Iterator[None]:
         except BlockingIOError as error:
             raise EdgegaitError(or_else) from error
         yield
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with locked(path, or_else="it is"):
+            return False
+    except EdgegaitError:
+        return True

@@ -48,7 +48,7 @@ class Health:
     def see(self, frame: Image) -> None:
         if time.monotonic() - self._glanced_at >= _GLANCE_S:
             self._glanced_at = time.monotonic()
-            self._faults.append(self._fault_in(frame))
+            self._faults.append(self.fault_in(frame))
 
     def note(self, visit: Visit) -> None:
         if visit.phase == "ended" and visit.reason != "nobody enrolled":
@@ -65,7 +65,7 @@ class Health:
         failing = sum(self.undetermined.values()) > 0.6 * _RECENT_VISITS
         return "most visits are undetermined" if failing else None
 
-    def _fault_in(self, frame: Image) -> str | None:
+    def fault_in(self, frame: Image) -> str | None:
         small = cv2.resize(cv2.extractChannel(frame, 1), (40, 30), interpolation=cv2.INTER_AREA)
         edges = (
             cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((2, 2))).astype(np.float32).ravel()

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgegait import __version__
 from edgegait.arrays import Image
@@ -22,12 +23,19 @@ from edgegait.events import Visit
 from edgegait.executors import INLINE
 from edgegait.files import locked
 from edgegait.health import Health, is_throttled, temperature_c
+from edgegait.invitation import Invitation
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.messages import Stats
+from edgegait.notes import Notes
 from edgegait.pipeline import Pipeline
 from edgegait.updates.pulse import Pulse
+from edgegait.watchdog import Watchdog
 
+if TYPE_CHECKING:
+    from edgegait.web.page import Page
+
+LOCK = "service.lock"
 _TICK_S, _SWEEP_S = 0.1, 600
 _PATIENCE_S = 15  # for a silent broker, once a file has ended
 _PATIENCE_WHEN_STOPPED_S = 2
@@ -57,32 +65,41 @@ class Service:
         # With a broker to tell of it, a failed camera is waited for; without, it is an error.
         loop |= source.live and bool(self._broker)
         self._feed = Feed(source, settings, loop=loop, full_size=bool(self._pipeline.panel.faces))
-        self._health, self._pulse = Health(), Pulse()
+        self._health, self._pulse, self._watchdog = Health(), Pulse(), Watchdog()
+        self._page: Page | None = None
+        self._is_only_for_the_page = False
         self._door: Door | None = None
         self._frames: deque[tuple[float, float]] = deque(maxlen=250)  # when, and for how long
         self._stopped, self._tick_at, self._sweep_at = False, 0.0, 0.0
 
     def run(self) -> None:
         """Until the source ends, `stop` is called, or the fleet asks for a restart."""
-        with self._executor, closing(self._pipeline):
+        # Two services would each deliver the other's visits.
+        busy = f"another service uses {self._folder}; give each camera a data folder"
+        with self._executor, closing(self._pipeline), locked(self._folder / LOCK, or_else=busy):
             if self._broker:
                 self._watch_for(self._broker)
             else:
                 self._watch()
+
+    def open_page(self, invitation: Invitation, *, then_stop: bool = False) -> None:
+        from edgegait.web.page import Page
+        from edgegait.web.viewfinder import Viewfinder
+
+        self._close_page()
+        self._page = Page(self._folder, invitation, Viewfinder(self._pipeline, self._deliver))
+        self._is_only_for_the_page |= then_stop
 
     def stop(self) -> None:
         self._stopped = True
         self._feed.stop()
 
     def _watch_for(self, broker: Broker) -> None:
-        # Two services would each deliver the other's visits.
-        busy = f"another service uses {self._folder}; give each camera a data folder"
-        with locked(self._folder / "service.lock", or_else=busy):
-            door = self._door = Door(self._folder, broker, self._pipeline, self._stats)
-            try:
-                self._watch()
-            finally:
-                left = door.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
+        door = self._door = Door(self._folder, broker, self._pipeline, self._stats)
+        try:
+            self._watch()
+        finally:
+            left = door.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
         if not self._stopped and (left or door.link.problem):
             problem = door.link.problem or "the broker is silent"
             raise EdgegaitError(f"{problem}; visits kept for the next run: {left}")
@@ -94,10 +111,15 @@ class Service:
                     self._deliver(self._pipeline.finish())
                 elif taken:
                     self._process(*taken)
+                if self._page:
+                    self._page.view.serve(
+                        taken[0] if taken and not (self._door and self._door.paused) else None
+                    )
                 if time.monotonic() >= self._tick_at:
                     self._tick_at = time.monotonic() + _TICK_S
                     self._tick()
         finally:
+            self._close_page()
             self._deliver(self._pipeline.finish())
 
     def _process(self, frame: Image, seconds: float) -> None:
@@ -110,6 +132,8 @@ class Service:
         for visit in visits:
             (self._door.deliver if self._door else self._show)(visit.stamped())
             self._health.note(visit)
+        if self._page:
+            self._page.view.note(visits)
 
     def _tick(self) -> None:
         door = self._door
@@ -121,10 +145,44 @@ class Service:
                 door.tick(self._problem)
         except StorageError as error:  # recognition goes on
             _log.warning("%s", error)
+        self._tend_page()
+        if not self._feed.is_stuck:
+            self._watchdog.feed()
         self.wants_restart = bool(door and door.wants_restart)
         supervised = self._pulse.beat(connected=bool(door and door.link.connected.is_set()))
         if self.wants_restart or not supervised:
             self.stop()
+
+    def _tend_page(self) -> None:
+        if Invitation.waits(self._folder):
+            with closing(Notes(self._folder)) as notes:
+                notes.set_if_possible("page", self._accept_invitation())
+            Invitation.remove(self._folder)
+        if self._page:
+            self._page.view.problem, self._page.view.fps = self._problem, self._fps
+            if self._page.is_over:
+                self._close_page()
+        elif self._is_only_for_the_page:
+            self.stop()
+
+    def _accept_invitation(self) -> str | None:
+        """What went wrong, if anything. The door must go on working."""
+        try:
+            self.open_page(Invitation.read(self._folder))
+        except (EdgegaitError, OSError, ModuleNotFoundError) as error:
+            _log.warning("%s", error)
+            return str(error)
+        return None
+
+    def _close_page(self) -> None:
+        page, self._page = self._page, None
+        if page:
+            page.close()
+
+    @property
+    def _fps(self) -> float:
+        count = len(self._frames)
+        return round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0
 
     @property
     def _problem(self) -> str | None:
@@ -135,7 +193,7 @@ class Service:
         return Stats(
             version=__version__,
             runtime=self._pipeline.panel.model.runtime,
-            fps=round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0,
+            fps=self._fps,
             frames_dropped=self._feed.ring.dropped,
             frame_ms=round(1000 * sum(spent for _, spent in self._frames) / max(count, 1), 2),
             delivery_ms=delivery.latency_ms,

@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, Queue
@@ -140,6 +140,25 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def needs(program):
+    return shutil.which(program) or pytest.skip(f"needs {program}")
+
+
+@contextmanager
+def service(*words):
+    command = [sys.executable, "-m", "edgegait", "run", *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 class Mosquitto:
     def __init__(self, program, folder):
         self.port, self.folder = free_port(), folder
@@ -151,12 +170,8 @@ class Mosquitto:
         lines = lines or ["allow_anonymous true"]
         config.write_text("\n".join(["user root", f"listener {self.port} 127.0.0.1", *lines, ""]))
         self._process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
-        eventually(self._listens)
+        eventually(lambda: listens(self.port))
         return self
-
-    def _listens(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
     def subscribe(self, topic):
         messages, ready = Queue(), Queue()

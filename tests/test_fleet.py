@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from contextlib import closing
+from urllib.request import urlopen
 
 import pytest
 from hypothesis import given
@@ -11,12 +12,13 @@ from hypothesis import strategies as st
 
 from edgegait import InputError
 from edgegait.config import Settings
+from edgegait.invitation import Invitation
 from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 from edgegait.member.protocol import Chunk, Command, Report, Restart, Status, decode, signed
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, LinkError, Message
 from edgegait.roster.store import Roster
-from tests.conftest import FPS, HOUSEHOLD, eventually
+from tests.conftest import FPS, HOUSEHOLD, eventually, free_port, listens
 from tests.fleet_rig import names
 
 
@@ -264,3 +266,22 @@ def test_status_lists_every_door_while_one_is_talking(rig, fleet):
         rows = fleet("status").out.splitlines()[1:]
         talker.kill()
     assert [row.split()[:3] for row in rows] == [["a", "online", "7"], ["b", "unseen", "7"]]
+
+
+def test_a_signed_command_opens_the_page_and_a_new_board_gets_its_marks(rig, fleet, empty_scene):
+    rig.serve()
+    rig.run(rig.board("door"), empty_scene)
+    rig.until("door/stats", bool)
+    replies = rig.mosquitto.subscribe("edgegait/door/reply")
+    url = fleet("command", "door", "setup", "127.0.0.1", port := free_port()).out.split()[1]
+    assert url.split("/")[3].encode() not in replies.get(timeout=5).payload
+    eventually(lambda: listens(port))
+    urlopen(f"{url}placement", b'{"door": [0.5, 0.9]}').close()
+    eventually(lambda: rig.fleet.reports().get("door", Report()).placement)
+    fleet("replace", "door")
+    assert Settings.load(rig.board("new", rig.folder / "doors/door.json")).door == (0.5, 0.9)
+
+
+def test_a_bundle_can_ask_for_the_page_at_first_boot(rig, fleet):
+    said = fleet("add-door", "door", "--setup", "127.0.0.1").out
+    assert Invitation.read(rig.board("door", rig.folder / "doors/door.json")).url("") in said

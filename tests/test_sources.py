@@ -10,6 +10,7 @@ import pytest
 from edgegait import InputError
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import open_source
+from edgegait.config import Settings
 from tests.conftest import FPS
 
 
@@ -34,7 +35,7 @@ def test_any_file_name_works(clip, tmp_path, monkeypatch, name):
 
 def test_frames_in_a_folder_go_by_their_numbers(folder):
     (folder / "._f1.png").write_text("left by macOS")
-    source = open_source(pictures(folder, "f1.png", "f2.PNG", "f10.png"), folder_fps=10)
+    source = open_source(pictures(folder, "f1.png", "f2.PNG", "f10.png"), Settings(folder_fps=10))
     assert [(f[0, 0, 0], t) for f, t in source.frames()] == [(0, 0), (1, 0.1), (2, 0.2)]
 
 
@@ -81,7 +82,7 @@ def test_a_live_stream_that_stops_is_opened_again():
     with HTTPServer(("127.0.0.1", 0), Camera) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         source = open_source(f"http://127.0.0.1:{server.server_port}/")
-        feed, frames = Feed(source, lambda frame: frame, 1 << 20, loop=True), 0
+        feed, frames = Feed(source, Settings(), loop=True), 0
         for _, taken in zip(range(20), feed, strict=False):
             frames += taken is not None
         feed.stop()

@@ -15,13 +15,18 @@ import cv2
 import numpy as np
 
 from edgegait.arrays import Image
+from edgegait.capture.gstreamer import GStreamer
+from edgegait.capture.picamera import PiCamera
+from edgegait.config import Settings
 from edgegait.errors import InputError
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its messages can hold a URL's password
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "3")
 
 PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000]
 _USUAL_FPS = 25.0
+_LONGEST_WAIT_S = 2.9
 _LONGEST_STEP_S = 5
 _LONGEST_DAMAGE = 50  # frames in a row that cannot be decoded
 
@@ -42,14 +47,20 @@ class Source(Protocol):
         """
 
 
-def open_source(text: str, folder_fps: float = _USUAL_FPS, base: Path = Path()) -> Source:
-    path = base / os.path.expanduser(text)
+def open_source(text: str, settings: Settings | None = None, base: Path = Path()) -> Source:
+    path, settings = base / os.path.expanduser(text), settings or Settings()
+    if text.startswith("gst:"):
+        return GStreamer("gst", text[4:], settings)
+    if (board := re.fullmatch(r"(picamera|csi)(?::(\d))?", text)) and not path.exists():
+        return (PiCamera if board[1] == "picamera" else GStreamer.jetson)(
+            int(board[2] or 0), settings
+        )
     if re.match(r"\w+://", text):
         return Stream(text)
     if text.startswith(("/dev/video", "/dev/v4l/")) or (text.isdecimal() and not path.exists()):
-        return Camera(text)
+        return Camera(text, settings)
     if text and path.is_dir():
-        return FrameFolder(path, folder_fps)
+        return FrameFolder(path, settings.folder_fps)
     if path.is_file():
         return VideoFile(path)
     raise InputError(f"{text}: no such file or folder")
@@ -72,6 +83,8 @@ def _live(capture: cv2.VideoCapture, *, has_clock: bool) -> Iterator[tuple[Image
     seconds, theirs, ours = 0.0, math.inf, time.monotonic()
     for frame, stamp in _decoded(capture):
         now = time.monotonic()
+        if now - ours > _LONGEST_WAIT_S and theirs != math.inf:
+            return  # after each time-out, a decoder hands over one more old frame
         seconds += (
             stamp - theirs if has_clock and 0 < stamp - theirs < _LONGEST_STEP_S else now - ours
         )
@@ -151,11 +164,16 @@ class Camera:
 
     live, fps, length = True, _USUAL_FPS, None
 
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, settings: Settings) -> None:
+        self._size = settings.camera_size
         self.name = f"/dev/video{device}" if device.isdecimal() else device
 
     def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
-        yield from _live(cv2.VideoCapture(self.name, cv2.CAP_V4L2), has_clock=True)
+        capture = cv2.VideoCapture(self.name, cv2.CAP_V4L2)
+        if self._size:
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._size[0])
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._size[1])
+        yield from _live(capture, has_clock=True)
         raise InputError(f"{self.name}: the camera is missing, busy or has stopped")
 
 

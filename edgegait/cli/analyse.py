@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from edgegait.arrays import Image
-from edgegait.cli.frames import frames_of, source_for
+from edgegait.capture.sources import open_source
+from edgegait.cli.frames import frames_of
 from edgegait.cli.words import print_table
 from edgegait.config import Settings, data_folder
 from edgegait.enrolment import passages_in
@@ -33,7 +34,7 @@ def analyse(options: Namespace) -> None:
         walks, stills = [], [outline_in(read_photo(Path(options.source)))]
     else:
         settings = Settings.load(data_folder(options.data_dir))
-        source = source_for(options.source, settings)
+        source = open_source(options.source, settings)
         seen = [
             p.walk()
             for p in passages_in(

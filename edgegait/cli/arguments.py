@@ -11,9 +11,10 @@ from typing import NoReturn, get_args
 
 from edgegait import __version__
 from edgegait.config import DEVICE_NAME, DEVICE_RULE, MatcherName
+from edgegait.invitation import LOOPBACK, MINUTES, PORT
 from edgegait.roster.names import SCOPES
 
-_SOURCE = "a video file, a folder of frames, a camera such as /dev/video0, or a URL"
+_SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, csi) or a URL"
 _WATCH = "how long to watch a camera (default: 20)"
 _CONSENT = "what they agreed to: identity[,health,appearance,custom]"
 
@@ -128,6 +129,23 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add("--loop", action="store_true", help="play a file for ever, at its own pace")
     _add_matcher(add)
 
+    add = command("setup", "setup", "open the page for aiming, marking and enrolling").add_argument
+    add("--source", help="if the service is not running; default: from config.toml")
+    add("--host", default=LOOPBACK, help="the address to listen on; 0.0.0.0 lets a phone in")
+    add("--port", type=int, default=PORT)
+    add("--minutes", type=float, default=MINUTES, help=f"how long it stays (default: {MINUTES})")
+
+    add = command("doctor", "doctor", "check this board, its camera and its broker").add_argument
+    add("--source", help="default: from config.toml")
+    add("--broker", metavar="URL", help="default: from config.toml")
+    add("--device", metavar="ID", help="default: from config.toml")
+    add("--json", action="store_true", help="one JSON object a check")
+
+    add = command("bench", "bench", "time each stage on this board").add_argument
+    add("source", metavar="SOURCE", nargs="?", help="default: two rendered walkers")
+    add("--json", action="store_true")
+    add("--save", action="store_true", help="use the fastest runtime from now on")
+
     add = command("train", "training", "train a network; run it again to resume").add_argument
     add("recipe", type=Path, metavar="RECIPE.toml")
     add("folder", type=Path, metavar="FOLDER", help="keeps the examples and the checkpoint")
@@ -187,6 +205,7 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
     command("init", "make a fleet's keys")
     add = command("add-door", "make a bundle with a door's key, login and settings", "door")
     add("--config", type=Path, metavar="FILE", help="that door's own settings")
+    add("--setup", metavar="HOST", help="open the installer's page there at first boot")
     command("replace", "make a bundle for a door's new board, and shut out the old one", "door")
     command("revoke", "shut out a stolen board", "door")
 
@@ -206,7 +225,11 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
     command("status", "list the doors, their releases and their health", "broker")
 
     add = command("command", "send a door a signed command", "door", "broker")
-    add("action", metavar="ACTION", help="status, restart, forget NAME, or set KEY VALUE")
+    add(
+        "action",
+        metavar="ACTION",
+        help="status, restart, setup [HOST [PORT]], forget NAME, or set KEY VALUE",
+    )
     add("words", metavar="WORD", nargs="*")
     add = command("enrol", "enrol someone who walks to a door now", "door", "broker")
     add("name", metavar="NAME")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from edgegait.cli.frames import frames_of, source_for
+from edgegait.capture.sources import open_source
+from edgegait.cli.frames import frames_of
 from edgegait.config import Settings, data_folder, save_settings
 from edgegait.enrolment import passages_in
 from edgegait.traits import calibration
@@ -15,7 +16,7 @@ def calibrate(options: Namespace) -> None:
     settings = Settings.load(folder)
     walks = [
         passage.walk()
-        for source in [source_for(text, settings) for text in options.sources]
+        for source in [open_source(text, settings) for text in options.sources]
         for passage in passages_in(
             source.name, frames_of(source, settings, options.seconds), settings
         )

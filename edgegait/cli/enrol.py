@@ -5,20 +5,18 @@ from __future__ import annotations
 import logging
 from argparse import Namespace
 from contextlib import closing
-from datetime import date
 from pathlib import Path
 
-from edgegait.cli.frames import frames_of, settings_for, source_for
+from edgegait.capture.sources import open_source
+from edgegait.cli.frames import frames_of, settings_for
 from edgegait.cli.words import count
 from edgegait.config import Settings, data_folder
 from edgegait.enrolment import Take, read_clip
 from edgegait.erasure import erase_lapsed
 from edgegait.errors import InputError
-from edgegait.face.models import Print
 from edgegait.face.photos import is_photo, print_to_enrol
-from edgegait.gait.walk import Walk
 from edgegait.matchers.panel import Panel
-from edgegait.roster.names import clean_name, folded, scopes_of
+from edgegait.roster.names import check_until, clean_name, scopes_of
 
 _ENOUGH_CYCLES = 4
 _log = logging.getLogger(__name__)
@@ -26,8 +24,7 @@ _log = logging.getLogger(__name__)
 
 def enrol(options: Namespace) -> None:
     name, scopes = clean_name(options.name), scopes_of(options.consent)
-    if options.until and options.until < date.today():
-        raise InputError(f"--until {options.until} is in the past")
+    check_until(options.until)
     folder = data_folder(options.data_dir)
     settings = settings_for(folder, options)
     erase_lapsed(folder)
@@ -35,9 +32,14 @@ def enrol(options: Namespace) -> None:
         models = panel.face_models
         prints = [print_to_enrol(Path(text), models) for text in options.sources if is_photo(text)]
         takes = _takes(options, settings, panel, may_fail=bool(prints))
-        _warn_of_likeness(name, takes, prints, panel)
         photos = list(map(models.photo, prints)) if models else []
         walks = [take.walk for take in takes]
+        for other in panel.lookalikes(name, walks, prints):
+            _log.warning(
+                "warning: this matches %s, who is already enrolled; check it, or neither may be"
+                " named",
+                other,
+            )
         added = panel.roster.enrol(
             name, scopes, walks, photos, until=options.until, replace=options.replace
         )
@@ -57,7 +59,7 @@ def enrol(options: Namespace) -> None:
 
 
 def _takes(options: Namespace, settings: Settings, panel: Panel, *, may_fail: bool) -> list[Take]:
-    sources = [source_for(text, settings) for text in options.sources if not is_photo(text)]
+    sources = [open_source(text, settings) for text in options.sources if not is_photo(text)]
     clips = [
         read_clip(s.name, frames_of(s, settings, options.seconds), settings, panel.model)
         for s in sources
@@ -73,19 +75,3 @@ def _takes(options: Namespace, settings: Settings, panel: Panel, *, may_fail: bo
     for line in unusable:
         _log.warning(line)
     return takes
-
-
-def _warn_of_likeness(name: str, takes: list[Take], prints: list[Print], panel: Panel) -> None:
-    walks = [
-        [panel.gait.describe(c) for c in Walk.unpack(take.walk.masks).cycles()] for take in takes
-    ]
-    cues = [cue for features in walks for cue in panel.weigh(features, None, final=True)]
-    cues += [cue for face in prints for cue in panel.weigh([], face, final=True)]
-    for kind, other in sorted({(c.kind, c.verdict.person) for c in cues if c.verdict.person}):
-        if folded(other) != folded(name):
-            _log.warning(
-                "warning: this %s matches %s, who is already enrolled; check it, or neither"
-                " may be named",
-                "walk" if kind == "gait" else kind,
-                other,
-            )

@@ -19,6 +19,7 @@ from edgegait.fleet.fleet import Fleet
 from edgegait.fleet.releasing import make_release
 from edgegait.fleet.repository import Repository
 from edgegait.fleet.server import Server
+from edgegait.invitation import LOOPBACK, MINUTES, PORT, Invitation
 from edgegait.member import joining, protocol
 from edgegait.roster.names import clean_name, scopes_of
 from edgegait.roster.records import NewWalk
@@ -43,7 +44,10 @@ def init(options: Namespace) -> None:
 
 def add_door(options: Namespace) -> None:
     settings = read_toml(options.config, dict) if options.config else {}
-    _say_bundle(options, Fleet(options.folder).add_door(options.door, settings))
+    invitation = Invitation.of(host=options.setup) if options.setup else None
+    _say_bundle(options, Fleet(options.folder).add_door(options.door, settings, invitation))
+    if invitation:
+        print(f"At first boot, open {invitation.url('BOARD')} within {MINUTES} minutes.")
 
 
 def replace(options: Namespace) -> None:
@@ -118,6 +122,9 @@ def command(options: Namespace) -> None:
             action: protocol.Action = protocol.Status()
         case ["restart"]:
             action = protocol.Restart()
+        case ["setup", *place] if len(place) <= 2 and all(map(str.isdecimal, place[1:])):
+            host, port = [*place, *[LOOPBACK, PORT][len(place) :]]
+            action = protocol.Setup(host, int(port))
         case ["forget", name]:
             action = protocol.Forget(name)
         case ["set", key, value]:
@@ -125,11 +132,16 @@ def command(options: Namespace) -> None:
                 value = json.loads(value)
             action = protocol.Set(key, value)
         case _:
-            raise InputError("the commands are: status, restart, forget NAME, set KEY VALUE")
+            raise InputError(
+                "the commands are: status, restart, setup [HOST [PORT]], forget NAME, set KEY VALUE"
+            )
     fleet = Fleet(options.folder)
-    print(
-        printable(console.command(fleet, fleet.broker(options.broker), options.door, action).text)
-    )
+    reply = console.command(fleet, fleet.broker(options.broker), options.door, action)
+    if reply.sealed and (seal := fleet.seal(options.door)):
+        invitation = seal.open(str(reply.id), reply.sealed, Invitation)
+        print(f"Open {invitation.url('BOARD')} within {invitation.minutes:g} minutes.")
+    else:
+        print(printable(reply.text))
 
 
 def enrol(options: Namespace) -> None:
@@ -179,6 +191,7 @@ def restore(options: Namespace) -> None:
 
 def _say_bundle(options: Namespace, bundle: object) -> None:
     print(f"On the board, run `edgegait join` on {bundle}, then delete that file.")
+    print("Or put it on the card's boot partition as edgegait.json.")
     print(_RELOAD.format(options.folder / "mosquitto"))
 
 

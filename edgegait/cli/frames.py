@@ -12,6 +12,7 @@ from edgegait.arrays import Image
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import Source, open_source
 from edgegait.config import Settings
+from edgegait.errors import InputError
 
 
 def settings_for(folder: Path, options: Namespace) -> Settings:
@@ -20,8 +21,11 @@ def settings_for(folder: Path, options: Namespace) -> Settings:
     return Settings.load(folder).changed({k: v for k, v in given.items() if v is not None})
 
 
-def source_for(text: str, settings: Settings) -> Source:
-    return open_source(text, settings.folder_fps)
+def door_source(folder: Path, settings: Settings, options: Namespace) -> Source:
+    """A path in config.toml is relative to the data folder."""
+    if settings.source is None:
+        raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
+    return open_source(str(settings.source), settings, Path() if options.source else folder)
 
 
 def frames_of(

@@ -10,8 +10,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from edgegait.annotation import Annotator
+from edgegait.capture.sources import open_source
 from edgegait.capture.writer import VideoWriter
-from edgegait.cli.frames import frames_of, settings_for, source_for
+from edgegait.cli.frames import frames_of, settings_for
 from edgegait.config import data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
@@ -22,7 +23,7 @@ from edgegait.pipeline import Pipeline
 def identify(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
     settings = settings_for(folder, options).changed({"learn_clothes_days": 0})  # a clip may be old
-    films = {text: source_for(text, settings) for text in options.sources if not is_photo(text)}
+    films = {text: open_source(text, settings) for text in options.sources if not is_photo(text)}
     with ExitStack() as stack:
         pipeline = stack.enter_context(closing(Pipeline(folder, settings)))
         annotator, video = Annotator(pipeline), None

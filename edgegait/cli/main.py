@@ -14,6 +14,8 @@ from edgegait.errors import EdgegaitError
 
 _EXTRAS = {
     "amqtt": "demo",
+    "cheroot": "setup",
+    "flask": "setup",
     "matplotlib": "lab",
     "motmetrics": "lab",
     "scipy": "lab",

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from edgegait.cli.signals import on_stop
 from edgegait.config import data_folder
-from edgegait.errors import InputError
 from edgegait.files import locked
 from edgegait.updates import pulse
 from edgegait.updates.slots import MEMBERSHIP
@@ -27,16 +26,11 @@ def run(options: Namespace) -> int:
 
 def _serve(folder: Path, options: Namespace) -> int:
     # Imported here, so that a supervisor stays small.
-    from edgegait.capture.sources import open_source
-    from edgegait.cli.frames import settings_for
+    from edgegait.cli.frames import door_source, settings_for
     from edgegait.service import Service
 
     settings = settings_for(folder, options)
-    if settings.source is None:
-        raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
-    source = open_source(
-        str(settings.source), settings.folder_fps, Path() if options.source else folder
-    )
+    source = door_source(folder, settings, options)
     service = Service(
         folder,
         settings,

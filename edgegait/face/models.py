@@ -53,7 +53,9 @@ class NetworkEmbedder:
         manifest, (count, first, side, _) = self._manifest, self._network.input_shape
         aligned = face.aligned(portrait, side)[..., :: -1 if manifest.colours == "rgb" else 1]
         gain = max(_LIT / (aligned[side // 3 : -side // 8, side // 4 : -side // 4].mean() + 1), 1)
-        pixels = (np.minimum(aligned * gain, 255).astype(np.float32) - manifest.mean) / manifest.scale
+        pixels = (
+            np.minimum(aligned * gain, 255).astype(np.float32) - manifest.mean
+        ) / manifest.scale
         # A model that insists on several pictures gets the mirror image too.
         batch = np.stack(
             [pixels[:, :: (-1) ** i] for i in range(count if isinstance(count, int) else 1)]

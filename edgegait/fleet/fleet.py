@@ -12,11 +12,12 @@ from msgspec import Struct
 from nacl.public import PrivateKey
 from nacl.signing import SigningKey
 
-from edgegait.config import FLEET_KEYS, Settings
+from edgegait.config import FLEET_KEYS, PLACEMENT, Settings
 from edgegait.errors import InputError
 from edgegait.files import read_json, write_json, write_whole
 from edgegait.fleet import mosquitto
 from edgegait.fleet.repository import Repository
+from edgegait.invitation import Invitation
 from edgegait.member.protocol import Bundle, Index, Key, Report, Seal, signed
 from edgegait.mqtt.broker import Broker
 from edgegait.notes import Notes
@@ -92,7 +93,9 @@ class Fleet:
         digest, reports = self.index().digest(), self.reports()
         return [door for door in self.doors() if reports.get(door, Report()).roster != digest]
 
-    def add_door(self, door: str, settings: Mapping[str, object]) -> Path:
+    def add_door(
+        self, door: str, settings: Mapping[str, object], invitation: Invitation | None = None
+    ) -> Path:
         if (
             door in (mosquitto.OPERATOR, mosquitto.HOME_ASSISTANT)
             or self.notes.get(f"door/{door}") is not None
@@ -101,34 +104,33 @@ class Fleet:
         if settings.get("device", door) != door:
             raise InputError(f"the settings are for {settings['device']}, not {door}")
         own = Settings.load(self.folder)
-        chosen: dict[str, object] = {
-            "broker": own.broker and "@" not in own.broker and own.broker,
-            "mqtt_version": own.mqtt_version,
-        }
-        chosen = {key: value for key, value in chosen.items() if value} | {
-            **settings,
-            "device": door,
-        }
+        chosen: dict[str, object] = {"mqtt_version": own.mqtt_version}
+        if own.broker and "@" not in own.broker:  # the operator's login stays here
+            chosen["broker"] = own.broker
+        chosen |= {**settings, "device": door}
         Settings().changed(chosen)
         self.notes.set(f"settings/{door}", chosen)
-        return self.replace(door)
+        return self.replace(door, invitation)
 
-    def replace(self, door: str) -> Path:
+    def replace(self, door: str, invitation: Invitation | None = None) -> Path:
         """A bundle with a new key and login, which shuts out the old board."""
         if not (settings := self.notes.get(f"settings/{door}")):
             raise InputError(f"this fleet has no door called {door}")
-        key, bundle, ca_file = (
+        key, bundle, report = (
             PrivateKey.generate(),
             self._bundle(),
-            Settings.load(self.folder).ca_file,
+            self.reports().get(door, Report()),
         )
-        bundle.door_key, bundle.commanded = bytes(key), self.reports().get(door, Report()).commanded
-        bundle.authority = ca_file and (self.folder / Path(ca_file).expanduser()).read_text()
-        bundle.settings = {
-            "username": door,
-            "password": self._new_login(door),
-            "ca_file": ca_file and "broker-ca.pem",
-        } | settings
+        bundle.door_key, bundle.commanded, bundle.invitation = (
+            bytes(key),
+            report.commanded,
+            invitation,
+        )
+        bundle.settings = {"username": door, "password": self._new_login(door)}
+        if ca_file := Settings.load(self.folder).ca_file:
+            bundle.authority = (self.folder / Path(ca_file).expanduser()).read_text()
+            bundle.settings["ca_file"] = "broker-ca.pem"
+        bundle.settings |= settings | {k: v for k, v in report.placement.items() if k in PLACEMENT}
         write_json(path := self.folder / "doors" / f"{door}.json", bundle)
         self.notes.set(f"door/{door}", bytes(key.public_key).hex())
         return path

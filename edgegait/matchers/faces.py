@@ -46,8 +46,16 @@ class FaceMatcher(Matcher[Print]):
             verdict = Verdict("undetermined", reason="face unclear")
         # A poor face scores low even against its owner, which is no evidence against them.
         neutral = -math.log(len(cosines))
-        odds = np.maximum(evidence.odds, np.minimum(evidence.odds + _SLOPE * poor * (_POOR_COSTS + _POOR_ALLOWS), neutral))
+        odds = np.maximum(
+            evidence.odds,
+            np.minimum(evidence.odds + _SLOPE * poor * (_POOR_COSTS + _POOR_ALLOWS), neutral),
+        )
         quality = min(probe.quality / _CLEAR, 1)
         return replace(
-            evidence, odds=odds, kind="face", verdict=verdict, quality=quality, may_name=self._may_name
+            evidence,
+            odds=odds,
+            kind="face",
+            verdict=verdict,
+            quality=quality,
+            may_name=self._may_name,
         )

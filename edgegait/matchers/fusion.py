@@ -48,7 +48,9 @@ def _jointly(cues: Sequence[Evidence], cost: float) -> Verdict:
     is_vouched = any(cue.may_name and cue.names[cue.odds.argmax()] == best for cue in cues)
     # A cue that names them by itself has already ruled out the rest of the roster.
     is_named = any(cue.verdict.person == best for cue in cues)
-    if is_vouched and (odds.max() >= math.log(cost) if is_named else chances.max() >= cost * (1 - chances.max())):
+    if is_vouched and (
+        odds.max() >= math.log(cost) if is_named else chances.max() >= cost * (1 - chances.max())
+    ):
         return Verdict("known", best, float(chances.max()))
     statuses = {cue.verdict.status for cue in cues}
     if "stranger" in statuses and "known" not in statuses and enrolled < 0.5:

@@ -11,12 +11,15 @@ from typing import Any
 from edgegait.config import Settings
 from edgegait.executors import INLINE
 from edgegait.face.models import FaceModels, Print
+from edgegait.gait.walk import Walk
 from edgegait.matchers.decision import Evidence, Verdict
 from edgegait.matchers.faces import FaceMatcher
 from edgegait.matchers.fusion import fuse
 from edgegait.matchers.matcher import GaitMatcher
 from edgegait.matchers.network import GaitModel
 from edgegait.matchers.walks import NetworkMatcher
+from edgegait.roster.names import folded
+from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
 
 
@@ -48,6 +51,16 @@ class Panel:
                 "undetermined", reason="nobody enrolled" if is_empty else "not everyone is enrolled"
             )
         return fuse(cues, self.roster.consenting, self._settings.false_accept_cost, final=final)
+
+    def lookalikes(
+        self, name: str, walks: Sequence[NewWalk], faces: Sequence[Print] = ()
+    ) -> list[str]:
+        """The others who would be named for what this person is about to enrol."""
+        steps = ([self.gait.describe(c) for c in Walk.unpack(w.masks).cycles()] for w in walks)
+        cues = [cue for features in steps for cue in self.weigh(features, None, final=True)]
+        cues += [cue for face in faces for cue in self.weigh([], face, final=True)]
+        named = {cue.verdict.person for cue in cues}
+        return sorted(other for other in named if other and folded(other) != folded(name))
 
     def close(self) -> None:
         self.gait.close()

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,7 @@ from edgegait.enrolment import lone_takes
 from edgegait.erasure import erase
 from edgegait.errors import EdgegaitError, InputError
 from edgegait.files import read_json, write_json
+from edgegait.invitation import Invitation
 from edgegait.member import protocol
 from edgegait.member.protocol import Bundle, Command, Reply, Seal, verified
 from edgegait.mqtt.link import Link
@@ -101,6 +103,9 @@ class Commands:
             case protocol.Enrol(seconds):
                 self._begin_sitting(command.id, seconds)
                 return None
+            case protocol.Setup(host, port):
+                self._invite(command.id, Invitation.of(host=host, port=port))
+                return None
             case protocol.Set(key, value):
                 self._set(key, value)
         self.wants_restart = True
@@ -116,16 +121,25 @@ class Commands:
             Pipeline(self._folder, settings).close()
         write_json(self._folder / COMMANDED, commanded)
 
-    def _begin_sitting(self, command: str, seconds: float) -> None:
+    def _seal(self) -> Seal:
         if not self._bundle.door_key:
             raise InputError(
                 "this door has no key of its own; join it with a bundle from `fleet add-door`"
             )
+        return Seal(self._bundle.door_key, self._bundle.seal_key)
+
+    def _invite(self, command: str, invitation: Invitation) -> None:
+        """The token goes back sealed, since whoever has it sees through the camera."""
+        sealed = self._seal().close(command, invitation)
+        if not find_spec("flask"):
+            raise InputError("this door was installed without the extra [setup]")
+        invitation.leave(self._folder)
+        self._reply(Reply(command, True, "invited", sealed))
+
+    def _begin_sitting(self, command: str, seconds: float) -> None:
         if self._sitting:
             raise InputError("this door is already enrolling someone")
-        self._sitting = _Sitting(
-            command, Seal(self._bundle.door_key, self._bundle.seal_key), time.monotonic() + seconds
-        )
+        self._sitting = _Sitting(command, self._seal(), time.monotonic() + seconds)
         self._pipeline.listeners.append(self._sitting.passages.append)
 
     def _hand_over(self, sitting: _Sitting) -> Reply:

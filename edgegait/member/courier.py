@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from edgegait.config import COMMANDED, Settings
+from edgegait.config import COMMANDED, PLACEMENT, Settings
 from edgegait.errors import EdgegaitError
 from edgegait.files import read_json
 from edgegait.member.protocol import NEWS, Bundle, Report, Seal
@@ -48,6 +48,12 @@ class Courier:
 
     def start(self) -> None:
         threading.Thread(target=self._run, name="courier", daemon=True).start()
+
+    def follow(self, settings: Settings) -> None:
+        """The fleet keeps what the installer's page has set, for a new board."""
+        if settings is not self._settings:
+            self._settings = settings
+            self._report()
 
     def close(self) -> None:
         self._closed = True
@@ -117,5 +123,10 @@ class Courier:
             roster=self._notes.get("roster", ""),
             forgotten=bytes.fromhex(self._notes.get("forgotten", "")),
             commanded=read_json(self._folder / COMMANDED, dict, missing={}),
+            placement={
+                k: v
+                for k in sorted(PLACEMENT)
+                if (v := getattr(self._settings, k)) != getattr(Settings(), k)
+            },
         )
         self._link.keep(f"{self._base}/report", msgspec.json.encode(report))

@@ -38,6 +38,11 @@ def join(folder: Path, bundle: Bundle) -> None:
         shutil.rmtree(folder / "slots", ignore_errors=True)  # an earlier fleet's releases
     if bundle.authority:
         write_whole(folder / "broker-ca.pem", bundle.authority.encode())
+    if bundle.invitation:
+        bundle.invitation.leave(folder)
     write_json(folder / BUNDLED, bundle.settings)
     write_json(folder / COMMANDED, bundle.commanded)
-    write_json(folder / MEMBERSHIP, replace(bundle, settings={}, commanded={}, authority=None))
+    write_json(
+        folder / MEMBERSHIP,
+        replace(bundle, settings={}, commanded={}, authority=None, invitation=None),
+    )

@@ -12,6 +12,7 @@ from nacl.public import Box, PrivateKey, PublicKey
 from nacl.signing import SigningKey, VerifyKey
 
 from edgegait.errors import InputError
+from edgegait.invitation import Invitation
 
 NEWS = "edgegait/fleet/news"
 CHUNK_BYTES = 64 * 1024
@@ -32,6 +33,7 @@ class Bundle(Struct):
     settings: dict[str, Any] = {}
     commanded: dict[str, Any] = {}
     authority: str | None = None  # the broker's CA certificate
+    invitation: Invitation | None = None
 
 
 class Release(Struct):
@@ -74,6 +76,7 @@ class Report(Struct):
     roster: Short = ""  # the digest of the last index that was taken in whole
     forgotten: bytes = b""  # handed back, in case the fleet is restored from an older back-up
     commanded: dict[str, Any] = {}
+    placement: dict[str, Any] = {}
 
 
 class Action(Struct, tag=str.lower, tag_field="action"):
@@ -101,12 +104,17 @@ class Enrol(Action):
     seconds: Annotated[float, Meta(gt=0, le=LONGEST_ENROLMENT_S)]
 
 
+class Setup(Action):
+    host: str
+    port: int
+
+
 class Command(Struct):
     id: str
     device: str
     issued: float  # Unix time
     expires: float
-    action: Status | Restart | Set | Forget | Enrol
+    action: Status | Restart | Set | Forget | Enrol | Setup
 
 
 class Reply(Struct):

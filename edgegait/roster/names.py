@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from datetime import date
 
 from edgegait.errors import InputError
 
@@ -29,3 +30,8 @@ def scopes_of(text: str) -> list[str]:
     if "identity" not in scopes or not set(scopes) <= set(SCOPES):
         raise InputError(f"--consent must list identity, and may add {', '.join(SCOPES[1:])}")
     return scopes
+
+
+def check_until(last_day: date | None) -> None:
+    if last_day and last_day < date.today():
+        raise InputError(f"the end of consent, {last_day}, is in the past")

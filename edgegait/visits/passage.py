@@ -30,7 +30,7 @@ class Passage:
         self._detector = CycleDetector()
         self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
         self._heights: deque[tuple[int, int]] = deque()
-        self._obstacles: Counter[Reason] = Counter()
+        self.obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._company = 0  # per cent of recent masks that showed more than one walker
 
@@ -44,13 +44,13 @@ class Passage:
         self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
         body, self._last_ms = self.track.seen, ms
         if body is None:
-            self._obstacles["overlapping"] += self.track.hidden
+            self.obstacles["overlapping"] += self.track.hidden
             return []
         if body.upright:
             self.course.add(body.box)
         is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
         if reason := "too few frames" if is_jerky else obstacle(body, self.view):
-            self._obstacles[reason] += 1
+            self.obstacles[reason] += 1
             return []
         silhouette = normalise(body.mask)
         if silhouette is None or not self._has_usual_height(ms, body.box.height):
@@ -58,7 +58,7 @@ class Passage:
         # Among outlines that mostly show company, one that does not is a fluke.
         self._company += (100 * (not body.alone) - self._company) // 4
         if self._company > 30 or not body.alone:
-            self._obstacles["overlapping"] += 1
+            self.obstacles["overlapping"] += 1
             return []
         self._usable.append((ms, body.box, body.mask))
         return self._noted(self._detector.push(ms, silhouette))
@@ -72,7 +72,7 @@ class Passage:
 
     def obstacle(self) -> Reason:
         """The main reason why there is no cycle."""
-        tally = self._obstacles.copy()
+        tally = self.obstacles.copy()
         tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
 

@@ -1,0 +1,107 @@
+"""bench."""
+
+from __future__ import annotations
+
+import json
+import platform
+import resource
+import time
+import timeit
+from argparse import Namespace
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgegait.capture.sources import open_source
+from edgegait.cli.frames import frames_of
+from edgegait.cli.words import print_table
+from edgegait.config import Settings, data_folder, save_settings
+from edgegait.gait.silhouette import HEIGHT, WIDTH
+from edgegait.gait.templates import PHASES
+from edgegait.lab.render.doorway import DOORWAY, approach, crossing
+from edgegait.matchers.network import GaitModel
+from edgegait.pipeline import Pipeline
+from edgegait.runtime import installed_runtimes
+from edgegait.stopwatch import Stopwatch
+
+_MOST_FRAMES = 450
+_WORTH_A_CHANGE = 0.85
+
+
+def bench(options: Namespace) -> None:
+    folder = data_folder(options.data_dir)
+    settings = Settings.load(folder).changed({"learn_clothes_days": 0})
+    report = _timed_frames(folder, settings, options.source)
+    report["peak_memory_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    runtimes = report["network_ms"] = _timed_runtimes(folder, settings)
+    fastest = min(runtimes, key=runtimes.__getitem__)
+    is_better = runtimes[fastest] < _WORTH_A_CHANGE * runtimes[report["runtime"]]
+    if is_better and options.save:
+        save_settings(folder, {"runtime": fastest})
+    if options.json:
+        print(json.dumps(report))
+        return
+    print(f"{report['machine']}, {report['runtime']} runtime, {report['frames']} frames")
+    stages = [
+        *report["stages_ms"].items(),
+        ("in all", report["frame_ms"]),
+        ("slowest frame", report["slowest_ms"]),
+    ]
+    print_table([["stage", "ms a frame"], *stages])
+    print(
+        f"Headroom: {report['headroom']} times real time. Peak memory:"
+        f" {report['peak_memory_mb']} MB."
+    )
+    print(
+        "The gait network, ms a cycle:", ", ".join(f"{name} {ms}" for name, ms in runtimes.items())
+    )
+    if is_better:
+        print(
+            f"Set runtime to {fastest}."
+            if options.save
+            else f"{fastest} is faster; --save sets it."
+        )
+
+
+def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[str, Any]:
+    spent, times = [], []
+    with closing(Pipeline(folder, settings)) as pipeline, Stopwatch() as watch:
+        if text:
+            frames = frames_of(
+                open_source(text, settings), settings, full_size=bool(pipeline.panel.faces)
+            )
+        else:
+            frames = DOORWAY.film(
+                [approach(1, 0), replace(crossing(2, 0), start_s=4)], settings.max_fps
+            )
+        for frame, seconds in islice(frames, _MOST_FRAMES):
+            start = time.perf_counter()
+            pipeline.process(frame, seconds)
+            spent.append(1000 * (time.perf_counter() - start))
+            times.append(seconds)
+        runtime = pipeline.panel.model.runtime
+    stages = watch.stages_ms | {"the rest": sum(spent) - sum(watch.stages_ms.values())}
+    return {
+        "machine": platform.machine(),
+        "runtime": runtime,
+        "frames": len(spent),
+        "stages_ms": {stage: round(ms / len(spent), 3) for stage, ms in stages.items()},
+        "frame_ms": round(sum(spent) / len(spent), 3),
+        "slowest_ms": round(max(spent), 2),
+        "headroom": round(1000 * (times[-1] - times[0]) / sum(spent), 1),
+    }
+
+
+def _timed_runtimes(folder: Path, settings: Settings) -> dict[str, float]:
+    """By the runtime that really ran, since a GPU's falls back to the CPU without a word."""
+    found, templates = {}, np.zeros((HEIGHT, WIDTH, PHASES), np.uint8)
+    for runtime in installed_runtimes():
+        model = GaitModel.load(settings.model, folder, runtime)
+        runs = timeit.repeat(partial(model.read_templates, templates), number=1, repeat=30)
+        found[model.runtime] = round(1000 * float(np.median(runs)), 2)
+    return found

@@ -1,0 +1,56 @@
+"""setup."""
+
+from __future__ import annotations
+
+import socket
+import time
+from argparse import Namespace
+from contextlib import closing
+from pathlib import Path
+
+from edgegait.cli.frames import door_source, settings_for
+from edgegait.cli.signals import on_stop
+from edgegait.config import data_folder
+from edgegait.errors import EdgegaitError
+from edgegait.files import is_locked
+from edgegait.invitation import Invitation
+from edgegait.notes import Notes
+from edgegait.service import LOCK, Service
+
+_ANSWER_S = 10
+
+
+def setup(options: Namespace) -> None:
+    import edgegait.web.page  # noqa: F401  (fails here, and not in the service, without the extra)
+
+    folder = data_folder(options.data_dir)
+    invitation = Invitation.of(host=options.host, port=options.port, minutes=options.minutes)
+    said = (
+        f"Open {invitation.url(socket.gethostname() + '.local')} within {invitation.minutes:g}"
+        " minutes."
+    )
+    if is_locked(folder / LOCK):
+        _ask_the_service(folder, invitation)
+        print(said)
+        return
+    settings = settings_for(folder, options).changed({"broker": None})
+    service = Service(
+        folder, settings, door_source(folder, settings, options), lambda _: None, loop=True
+    )
+    service.open_page(invitation, then_stop=True)
+    on_stop(service.stop)
+    print(said, flush=True)
+    service.run()
+
+
+def _ask_the_service(folder: Path, invitation: Invitation) -> None:
+    invitation.leave(folder)
+    deadline = time.monotonic() + _ANSWER_S
+    while Invitation.waits(folder):
+        if time.monotonic() > deadline:
+            Invitation.remove(folder)
+            raise EdgegaitError("the running service does not answer")
+        time.sleep(0.05)
+    with closing(Notes(folder)) as notes:
+        if problem := notes.get("page"):
+            raise EdgegaitError(problem)
