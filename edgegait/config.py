@@ -47,7 +47,23 @@ DOORS_OWN = PLACEMENT | {
     "key_file",
 }
 
-MatcherName = Literal["network"]
+MatcherName = Literal[
+    "network",
+    "gei",
+    "gei-pca-mda",
+    "gabor-lgsr",
+    "gabor-lgsr-error",
+    "correlation",
+    "stride",
+    "mfa",
+    "image-to-class",
+    "pendulum",
+    "pendulum-boosted",
+    "width-hmm",
+    "emd",
+    "neuro-genetic",
+    "face-zones",
+]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=32, le=8192, multiple_of=2)]
 Point = tuple[Share, Share]  # of the picture's width and height, from its top left corner
@@ -77,6 +93,9 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     model: str = "gait"
     matcher: MatcherName = "network"
     runtime: Literal["cpu", "litert", "cuda", "tensorrt"] = "cpu"
+    segmenter: Literal["refined", "frame-difference", "running-average", "gaussian-mixture"] = (
+        "refined"
+    )
     environment: Literal["air", "underwater"] = "air"
     face_models: str = "faces"
     false_accept_cost: Annotated[float, Meta(ge=1, le=1e9)] = USUAL_COST

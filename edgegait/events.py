@@ -20,7 +20,7 @@ Reason = Literal[
     "too close to call",
     "face and gait disagree",
     "face unclear",
-    "not everyone is enrolled",
+    "roster incomplete",
     "nobody enrolled",
 ]
 SCOPE_OF = {

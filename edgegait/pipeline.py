@@ -120,7 +120,7 @@ class Pipeline:
         return [visit for case in self.cases.update(news, heads) if (visit := self._judge(case))]
 
     def _judge(self, case: Case) -> Visit | None:
-        case.features.extend(map(self.panel.gait.describe, case.cycles))
+        case.features.extend(self.panel.features(case.cycles))
         case.cycles.clear()
         final, face = case.has_ended, case.head.print if case.head else None
         if not (final if case.decided else case.is_person):
@@ -153,8 +153,9 @@ class Pipeline:
 
     def _traits(self, case: Case, person: str | None) -> dict[str, Trait]:
         """Scoped ones wait for the end, which may yet withdraw the name."""
-        passage, traits, walk = case.passage, self.panel.gait.traits(case.features), None
-        if passage and case.features:
+        passage, gait, walk = case.passage, self.panel.gait, None
+        traits = gait.traits(case.features) if gait else {}
+        if passage and passage.periods:
             walk, camera = passage.walk(), Pinhole.calibrated(self.settings, passage.view)
             traits = physique(walk, median(passage.periods) / 1000, camera) | traits
             if "carrying" in traits and traits["carrying"].label != "nothing":

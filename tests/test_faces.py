@@ -133,7 +133,7 @@ def test_one_persons_walk_with_anothers_face_is_undetermined(known, photo):
 def test_someone_with_only_a_photo_is_no_stranger_from_behind(edgegait, home, faces, photo):
     assert ended(home, film(approach(STRANGER, 2)))[0].status == "stranger"
     edgegait("enrol", "three", photo(3), "--consent=identity")
-    assert ended(home, film(approach(STRANGER, 2)))[0].reason == "not everyone is enrolled"
+    assert ended(home, film(approach(STRANGER, 2)))[0].reason == "roster incomplete"
 
 
 def test_a_poster_is_nobodys_face(known, photo):

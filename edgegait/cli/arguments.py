@@ -12,6 +12,7 @@ from typing import NoReturn, get_args
 from edgegait import __version__
 from edgegait.config import DEVICE_NAME, DEVICE_RULE, MatcherName
 from edgegait.invitation import LOOPBACK, MINUTES, PORT
+from edgegait.matchers.papers import GAIT_METHODS
 from edgegait.roster.names import SCOPES
 
 _SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, csi) or a URL"
@@ -165,6 +166,13 @@ def parser_of_commands() -> argparse.ArgumentParser:
     )
     add("--data", type=Path, metavar="DIR", help="the folder of public data sets")
     add("--clips", type=Path, metavar="DIR", help="your own clips, in one folder a person")
+    add(
+        "--matchers",
+        nargs="*",
+        choices=["network", *GAIT_METHODS],
+        metavar="NAME",
+        help="compare these, or all, in one table",
+    )
     add("--faces", type=Path, metavar="DIR", help="a folder of face models")
     add("--model", default="gait", help="a shipped model's name, or a file")
     add("--report", type=Path, metavar="DIR", help="write the figures there, with pictures")

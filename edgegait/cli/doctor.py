@@ -17,10 +17,10 @@ from edgegait.cli.words import count, printable
 from edgegait.config import Settings, data_folder
 from edgegait.erasure import clock_is_confirmed
 from edgegait.errors import EdgegaitError
-from edgegait.face.models import FaceModels
 from edgegait.files import is_locked
 from edgegait.health import Health, is_throttled
 from edgegait.matchers.network import GaitModel
+from edgegait.matchers.panel import face_models_of
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, Message, RefusedError
 from edgegait.roster.store import Roster
@@ -138,7 +138,7 @@ class _Examination:
         yield _judged("runtime", is_as_set, model.runtime, remedy)
 
     def _face_models(self) -> Iterator[Finding]:
-        if models := FaceModels.installed(self._folder, self._settings):
+        if models := face_models_of(self._folder, self._settings):
             alone = (
                 ""
                 if models.manifest.threshold

@@ -15,8 +15,10 @@ from edgegait.enrolment import Take, read_clip
 from edgegait.erasure import erase_lapsed
 from edgegait.errors import InputError
 from edgegait.face.photos import is_photo, print_to_enrol
+from edgegait.markers import is_marker_file
 from edgegait.matchers.panel import Panel
 from edgegait.roster.names import check_until, clean_name, scopes_of
+from edgegait.roster.records import NewWalk
 
 _ENOUGH_CYCLES = 4
 _log = logging.getLogger(__name__)
@@ -31,7 +33,10 @@ def enrol(options: Namespace) -> None:
     with closing(Panel(folder, settings)) as panel:
         models = panel.face_models
         prints = [print_to_enrol(Path(text), models) for text in options.sources if is_photo(text)]
-        takes = _takes(options, settings, panel, may_fail=bool(prints))
+        captured = [
+            _captured(Path(text), settings) for text in options.sources if is_marker_file(text)
+        ]
+        takes = _takes(options, settings, panel, may_fail=bool(prints or captured))
         photos = list(map(models.photo, prints)) if models else []
         walks = [take.walk for take in takes]
         for other in panel.lookalikes(name, walks, prints):
@@ -40,17 +45,19 @@ def enrol(options: Namespace) -> None:
                 " named",
                 other,
             )
+        walks += captured
         added = panel.roster.enrol(
             name, scopes, walks, photos, until=options.until, replace=options.replace
         )
         total = sum(walk.cycles for walk in panel.roster.person(name).walks)
-    Panel(folder, settings).close()  # it makes the new vectors, so that a service need not
+    if settings.matcher == "network":  # make the new vectors, so that a service need not
+        Panel(folder, settings).close()
     if photos:
         print(f"{name}: {count(len(photos), 'photo')}")
-    if takes:
-        repeated = f" ({len(takes) - added} enrolled before)" if added < len(takes) else ""
+    if walks:
+        repeated = f" ({len(walks) - added} enrolled before)" if added < len(walks) else ""
         cycles = count(sum(walk.cycles for walk in walks), "usable cycle")
-        print(f"{name}: {cycles} in {count(len(takes), 'walk')}{repeated}; {total} in all")
+        print(f"{name}: {cycles} in {count(len(walks), 'walk')}{repeated}; {total} in all")
     if total < _ENOUGH_CYCLES:
         print(
             f"Add walks until there are {_ENOUGH_CYCLES} cycles or more, best at the door itself"
@@ -58,8 +65,18 @@ def enrol(options: Namespace) -> None:
         )
 
 
+def _captured(path: Path, settings: Settings) -> NewWalk:
+    from edgegait.matchers.papers.marker_files import marker_walk
+
+    return marker_walk(path, settings)
+
+
 def _takes(options: Namespace, settings: Settings, panel: Panel, *, may_fail: bool) -> list[Take]:
-    sources = [open_source(text, settings) for text in options.sources if not is_photo(text)]
+    sources = [
+        open_source(text, settings)
+        for text in options.sources
+        if not is_photo(text) and not is_marker_file(text)
+    ]
     clips = [
         read_clip(s.name, frames_of(s, settings, options.seconds), settings, panel.model)
         for s in sources

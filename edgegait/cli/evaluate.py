@@ -9,6 +9,7 @@ from edgegait.lab.evaluation import (
     cycles,
     faces,
     masks,
+    papers,
     physique,
     regularity,
     rendered,
@@ -16,6 +17,7 @@ from edgegait.lab.evaluation import (
     vision,
 )
 from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.matchers.papers import GAIT_METHODS
 
 _PUBLIC = {
     "cross-view": masks.cross_view,
@@ -49,12 +51,25 @@ _RENDERED = {
     "crowd": rendered.crowd,
     "lengths": physique.lengths,
 }
+_ON_REQUEST = {
+    "vaidya": papers.vaidya,
+    "kuchi": papers.kuchi,
+    "face-zones": faces.face_zones,
+    "underwater": video.underwater,
+    "segmenters": video.segmenters,
+    "shape-codebook": vision.shape_codebook,
+    "placement": rendered.placement,
+}
 _OWN = {"clips": video.own_clips}
-_PROTOCOLS = _PUBLIC | _FACES | _RENDERED | _OWN
+_PROTOCOLS = _PUBLIC | _FACES | _RENDERED | _ON_REQUEST | _OWN
 
 
 def evaluate(options: Namespace) -> None:
     bench = Bench(options.model, options.data, options.clips, options.faces)
+    if options.matchers is not None:
+        for row in papers.table(bench, options.matchers or ["network", *GAIT_METHODS]):
+            print(row, flush=True)
+        return
     allowed = [*(_PUBLIC if options.data else []), *(_OWN if options.clips else _RENDERED)]
     allowed += _FACES if options.data and options.faces else []
     figures: dict[str, list[Figure]] = {name: [] for name in options.protocols or allowed}

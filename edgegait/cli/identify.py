@@ -13,16 +13,20 @@ from edgegait.annotation import Annotator
 from edgegait.capture.sources import open_source
 from edgegait.capture.writer import VideoWriter
 from edgegait.cli.frames import frames_of, settings_for
-from edgegait.config import data_folder
+from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
 from edgegait.face.photos import is_photo, read_photo
+from edgegait.markers import is_marker_file
 from edgegait.pipeline import Pipeline
+from edgegait.roster.store import Roster
 
 
 def identify(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
     settings = settings_for(folder, options).changed({"learn_clothes_days": 0})  # a clip may be old
+    if any(map(is_marker_file, options.sources)):
+        return _identify_markers(folder, settings, options)
     films = {text: open_source(text, settings) for text in options.sources if not is_photo(text)}
     with ExitStack() as stack:
         pipeline = stack.enter_context(closing(Pipeline(folder, settings)))
@@ -43,6 +47,18 @@ def identify(options: Namespace) -> None:
                     annotator.note(visits)
                     video.write(annotator.drawn(frame))
             _print_ended(pipeline.finish(), source.name, options.json)
+    return None
+
+
+def _identify_markers(folder: Path, settings: Settings, options: Namespace) -> None:
+    from edgegait.matchers.papers.marker_files import MarkerMatcher
+
+    if options.annotate or not all(map(is_marker_file, options.sources)):
+        raise InputError("give marker files alone, with no video and no --annotate")
+    with closing(Roster(folder)) as roster:
+        matcher = MarkerMatcher(roster, settings)
+    for text in options.sources:
+        _print_ended([matcher.identify(Path(text))], text, options.json)
 
 
 def _check_output(video: Path, sources: list[str], *, has_film: bool) -> None:

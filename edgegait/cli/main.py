@@ -18,7 +18,9 @@ _EXTRAS = {
     "flask": "setup",
     "matplotlib": "lab",
     "motmetrics": "lab",
-    "scipy": "lab",
+    **dict.fromkeys(
+        ["PyEMD", "c3d", "dtaidistance", "hmmlearn", "pywt", "scipy", "sklearn"], "papers"
+    ),
     "torch": "train",
     "onnx": "train",
 }

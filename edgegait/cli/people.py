@@ -56,9 +56,9 @@ def forget(options: Namespace) -> None:
 
 
 def _face_model(folder: Path) -> str | None:
-    from edgegait.face.models import FaceModels
+    from edgegait.matchers.panel import face_models_of
 
-    models = FaceModels.installed(folder, Settings.load(folder))
+    models = face_models_of(folder, Settings.load(folder))
     return models and models.embedder.name
 
 

@@ -197,7 +197,10 @@ class Heads:
             followed.head = replace(head, portrait=None)
             return new
         followed.prints.append(new)
-        vector = unit(np.sum([p.vector * (p.quality + 0.01) for p in followed.prints], axis=0))
+        vector = np.average(
+            [p.vector for p in followed.prints], 0, [p.quality + 0.01 for p in followed.prints]
+        )
+        vector = unit(vector) if self._models.embedder.by_cosine else vector
         followed.head = replace(head, print=Print(vector, max(p.quality for p in followed.prints)))
         return None
 

@@ -36,11 +36,14 @@ class Print:
 
 class Embedder(Protocol):
     name: str
+    by_cosine: bool
 
     def embed(self, portrait: Image, face: Face) -> Floats: ...
 
 
 class NetworkEmbedder:
+    by_cosine = True
+
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self._network, self._manifest = Network(path), manifest
         shape = self._network.input_shape
@@ -65,12 +68,14 @@ class NetworkEmbedder:
 
 
 class FaceModels:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, embedder: Embedder | None = None) -> None:
         self.manifest = read_toml(folder / MANIFEST, Manifest)
         self.detector = Detector(folder / self.manifest.detector)
-        if not self.manifest.embedder:
+        if not embedder and self.manifest.embedder:
+            embedder = NetworkEmbedder(folder / self.manifest.embedder, self.manifest)
+        if not embedder:
             raise InputError(f"{folder / MANIFEST} names no embedder")
-        self.embedder: Embedder = NetworkEmbedder(folder / self.manifest.embedder, self.manifest)
+        self.embedder: Embedder = embedder
 
     @classmethod
     def installed(cls, folder: Path, settings: Settings) -> FaceModels | None:
@@ -92,7 +97,7 @@ class FaceModels:
 
     def photo(self, face: Print) -> Photo:
         """Poor faces resemble one another, so a poor photo's vector is shortened."""
-        length = 1 - _POOR_PHOTO_COSTS * (1 - face.quality)
+        length = 1 - _POOR_PHOTO_COSTS * (1 - face.quality) * self.embedder.by_cosine
         return Photo(self.embedder.name, (length * face.vector).astype(STORED).tobytes())
 
     def prints_in(self, picture: Image) -> list[tuple[Face, Print]]:

@@ -16,7 +16,7 @@ from edgegait.matchers.gallery import Scores
 
 _SITE_SHARE = 0.75
 _PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
-_MARGIN = 0.08
+MARGIN = 0.08
 _EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
 
 
@@ -79,7 +79,7 @@ class Calibration(Struct, frozen=True):
         enrolled = math.exp(-np.logaddexp(0, -odds[best]))
         bar = self.known + caution + math.log(cost / USUAL_COST) / self.slope
         likeness = score + scores.lenient[best] - cosines[best] + scores.allowance[best]
-        if crowded >= bar and np.count_nonzero(behind < _MARGIN) == 1:
+        if crowded >= bar and np.count_nonzero(behind < MARGIN) == 1:
             verdict = Verdict(
                 "known", names[best], enrolled / float(np.exp(odds - odds[best]).sum())
             )

@@ -33,7 +33,7 @@ def fuse(
         # Someone with only a photo is no stranger to gait, nor someone with only walks to a face.
         excluded = set().union(*(cue.names for cue in cues if cue.verdict.status == "stranger"))
         if not roster() <= excluded:
-            return Verdict("undetermined", reason="not everyone is enrolled")
+            return Verdict("undetermined", reason="roster incomplete")
     return verdict
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 STORED = "<f2"  # the type of a vector's numbers
+MARKERS = "markers"  # the environment of a walk that was captured, not filmed
 MIGRATIONS = [
     [
         """CREATE TABLE people (

@@ -10,7 +10,7 @@ from pathlib import Path
 from edgegait.database import Database
 from edgegait.errors import InputError
 from edgegait.roster.names import clean_name, folded
-from edgegait.roster.records import MIGRATIONS, NewWalk, Person, Photo, StoredWalk
+from edgegait.roster.records import MARKERS, MIGRATIONS, NewWalk, Person, Photo, StoredWalk
 
 MOST_LEARNT_WALKS = 4
 _CONSENTING = "(until IS NULL OR until >= ?)"
@@ -222,8 +222,10 @@ class Roster:
         """Of the person's latest enrolled walks."""
         rows = self.database.query(
             """SELECT masks FROM walks JOIN people ON person = people.id
-            WHERE folded = ? AND expires IS NULL ORDER BY walks.id DESC LIMIT ?""",
+            WHERE folded = ? AND expires IS NULL AND environment != ?
+            ORDER BY walks.id DESC LIMIT ?""",
             folded(name),
+            MARKERS,
             most,
         )
         return [masks for (masks,) in rows]

@@ -95,6 +95,11 @@ def fit_legs(cycle: Cycle) -> Legs:
     return Legs(even[:, :-1].reshape(PHASES, 2, -1), even[:, -1], shanks, float(soles), explained)
 
 
+def one_leg(legs: Legs) -> Floats:
+    """(PHASES, joint): the mean of both legs, half a cycle apart."""
+    return np.asarray((legs.joints[:, 0] + np.roll(legs.joints[:, 1], PHASES // 2, axis=0)) / 2)
+
+
 def _on_the_hips(silhouettes: Image) -> Floats:
     """Coverage from 0 to 1, with the hips on the middle column."""
     pictures = silhouettes.astype(np.float32) / 255

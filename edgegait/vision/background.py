@@ -12,7 +12,6 @@ from edgegait.vision.boxes import Box, blobs
 
 LEARN_EVERY_MS = 200
 _COARSE_HEIGHT = 120
-_LEAST_TOLERANCE = 6  # grey levels
 _LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
 _SETTLED_LESSONS = 2
 _UNITY = 256
@@ -28,12 +27,13 @@ class Background:
     slight shake is no change.
     """
 
-    def __init__(self, frame: Image, ms: int) -> None:
+    def __init__(self, frame: Image, ms: int, least_tolerance: int = 6) -> None:
+        self._least_tolerance = least_tolerance  # grey levels
         self.step = 2 if len(frame) >= 3 * _COARSE_HEIGHT // 2 else 1
         self.plate = frame.copy()
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
-        self._tolerance = np.full_like(self._coarse, 2 * _LEAST_TOLERANCE)
+        self._tolerance = np.full_like(self._coarse, 2 * least_tolerance)
         self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled: Image = self.changed.copy()
         self._derive_limits()
@@ -72,7 +72,7 @@ class Background:
         )
         unrest = cv2.absdiff(self._coarse, self._last_lesson)
         tolerance = _nudged(
-            self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=_LEAST_TOLERANCE), 1
+            self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=self._least_tolerance), 1
         )
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
         self._settled = (self._settled + 1) & resting & self.changed

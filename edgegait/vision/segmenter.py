@@ -11,6 +11,7 @@ from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box, blobs, merged
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.shapes import Kind, Shapes
+from edgegait.vision.subtractors import Subtractor
 from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
@@ -34,15 +35,17 @@ class Detection:
 
 class Segmenter:
     def __init__(
-        self, refiner: Refiner, shapes: Shapes, zones: Zones, frame: Image, ms: int
+        self, refiner: Refiner | Subtractor, shapes: Shapes, zones: Zones, background: Background
     ) -> None:
-        self.background = Background(frame, ms)
+        self.background, frame = background, background.plate
         self._refiner, self._shapes, self._zones = refiner, shapes, zones
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
 
     def find(self, frame: Image, expected: list[Box]) -> list[Detection]:
         """`expected` is where the tracker predicts people."""
+        if isinstance(self._refiner, Subtractor):
+            self._refiner.see(frame)
         regions = self._regions(self.background.changes(frame), expected)
         found: list[Detection] = []
         for region in sorted(regions, key=lambda box: -box.height)[:MOST_BODIES]:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from edgegait.arrays import Image
 from edgegait.config import Settings
+from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box
 from edgegait.vision.refiner import Refiner
 from edgegait.vision.segmenter import Detection, Segmenter
 from edgegait.vision.shapes import Shapes
+from edgegait.vision.subtractors import Subtractor
 from edgegait.vision.tracker import Track, Tracker
+from edgegait.vision.water import TOLERANCE, Water
 from edgegait.vision.zones import Zones
 
 
@@ -20,8 +23,13 @@ class Watcher:
     ) -> None:
         self.view = Box(0, 0, frame.shape[1], len(frame))
         self.bodies: list[Detection] = []
-        self._segmenter = Segmenter(refiner, shapes, Zones(settings, self.view), frame, ms)
-        self.background = self._segmenter.background
+        self._water = Water() if settings.environment == "underwater" else None
+        if self._water:
+            self.background = Background(self._water.cleared(frame), ms, TOLERANCE)
+        else:
+            self.background = Background(frame, ms)
+        outliner = refiner if settings.segmenter == "refined" else Subtractor(settings.segmenter)
+        self._segmenter = Segmenter(outliner, shapes, Zones(settings, self.view), self.background)
         self._tracker = Tracker(self.view)
 
     @property
@@ -30,6 +38,7 @@ class Watcher:
 
     def look(self, frame: Image, ms: int) -> list[Track]:
         """Update the tracks, and return those that have ended."""
+        frame = self._water.cleared(frame) if self._water else frame
         expected = [track.predict(ms) for track in self.tracks if track.upright_ms]
         self.bodies = self._segmenter.find(frame, expected)
         ended = self._tracker.update(self.bodies, ms)

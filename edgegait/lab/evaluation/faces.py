@@ -23,6 +23,7 @@ from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import door_scores
 from edgegait.lab.evaluation.site import door_with, stored
 from edgegait.matchers.fusion import teaches
+from edgegait.matchers.panel import face_models_of
 from edgegait.vision.boxes import Box
 
 _SPOILS: dict[str, Callable[[Image], Image]] = {
@@ -36,7 +37,7 @@ _GLASS_DOOR = 210  # left of this column, ChokePoint's people are seen again, re
 
 @cache
 def _models(bench: Bench) -> FaceModels:
-    if not bench.faces or not (models := FaceModels.installed(Path(), bench.settings)):
+    if not bench.faces or not (models := face_models_of(Path(), bench.settings)):
         raise InputError("this protocol needs --faces")
     return models
 
@@ -91,6 +92,10 @@ def pointing(bench: Bench) -> Iterator[Figure]:
     yield Figure.share("strangers named", (name for _, known, name in named if not known))
 
 
+def face_zones(bench: Bench) -> Iterator[Figure]:
+    return pointing(replace(bench, matcher="face-zones"))
+
+
 def fusion(bench: Bench) -> Iterator[Figure]:
     """Artificial pairs: CASIA-B 075-094 in coats, each with the face of a Pointing'04 person."""
     frontal, probes = _photos(bench)
@@ -107,9 +112,7 @@ def fusion(bench: Bench) -> Iterator[Figure]:
             }
             with door_with(bench, people, {who: frontal[who] for who in half}) as door:
                 for who, walk in (pair for pair in here if pair[1].condition == "cl"):
-                    steps = list(
-                        map(door.panel.gait.describe, cycles_of(walk.masks, datasets.FPS, None))
-                    )
+                    steps = door.panel.features(cycles_of(walk.masks, datasets.FPS, None))
                     photo = rng.choice(
                         [str(path) for x, pan, path in probes if x == who and pan <= 45]
                     )

@@ -26,6 +26,9 @@ class Bench:
     clips: Path | None = None
     faces: Path | None = None
     matcher: str = "network"
+    segmenter: str = "refined"
+    environment: str = "air"
+    submerged: bool = False  # video is seen through simulated water
 
     @property
     def data(self) -> Path:
@@ -35,8 +38,9 @@ class Bench:
 
     @cached_property
     def settings(self) -> Settings:
+        chosen = {key: getattr(self, key) for key in ("matcher", "segmenter", "environment")}
         faces = {"face_models": str(self.faces.absolute())} if self.faces else {}
-        return Settings().changed({"model": self.model_name, "matcher": self.matcher} | faces)
+        return Settings().changed({"model": self.model_name} | chosen | faces)
 
     @cached_property
     def model(self) -> GaitModel:

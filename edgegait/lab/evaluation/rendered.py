@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,8 +13,9 @@ import numpy as np
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import decision_figures
-from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
 from edgegait.lab.render import household, light
+from edgegait.lab.render.camera import Camera
 from edgegait.lab.render.doorway import DOORWAY, approach, crossing
 from edgegait.lab.render.scene import Scene
 from edgegait.lab.trials import Embedded, random_trials
@@ -87,6 +89,30 @@ def others(bench: Bench) -> Iterator[Figure]:
                     f"{name}: a name or an alarm",
                     (any(m.status != "undetermined" for m in ms) for ms in played),
                 )
+
+
+def placement(bench: Bench) -> Iterator[Figure]:
+    """Twelve people enrol with two walks and come again, at each mounting and length of path."""
+    for height_m, path_m in (1.4, 4), (2.2, 4), (3, 4), (3.8, 4), (2.2, 3), (2.2, 2), (2.2, 1.5):
+        head, feet = (
+            math.degrees(math.atan2(height_m - y, z)) for y, z in ((2, 2 + path_m), (0, 2))
+        )
+        head = min(head, math.degrees(math.atan2(height_m - 2, 2)))
+        scene = Scene(Camera(height_m, (head + feet) / 2, max(feet - head + 6, 55)))
+
+        def film(person: int, take: int, scene: Scene = scene, far: float = 2 + path_m) -> Frames:
+            walk = approach(person, take)
+            return scene.film([replace(walk, start=(walk.start[0], far))], _FPS)
+
+        people = {
+            str(p): [t.walk for take in (0, 1) for t in takes_of(bench, film(p, take))]
+            for p in range(12)
+        }
+        with door_with(bench, people) as pipeline:
+            passes = [Pass(name, True, play(pipeline, film(int(name), 2))) for name in people]
+        name = f"{height_m} m up, {scene.camera.tilt_deg:.0f} degrees down, {path_m} m of path"
+        yield Figure.share(f"{name}: named", (p.names == {p.person} for p in passes))
+        yield Figure.share(f"{name}: a wrong name", (p.names - {p.person} for p in passes))
 
 
 def crowd(bench: Bench) -> Iterator[Figure]:

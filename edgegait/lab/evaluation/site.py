@@ -12,10 +12,11 @@ from edgegait.arrays import Image
 from edgegait.enrolment import Take, read_clip
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.face.models import FaceModels, Print
+from edgegait.face.models import Print
 from edgegait.gait.walk import Walk
 from edgegait.lab.datasets import FPS
 from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.matchers.panel import face_models_of
 from edgegait.pipeline import Pipeline
 from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
@@ -59,7 +60,7 @@ def door_with(
     bench: Bench, people: Mapping[str, list[NewWalk]], faces: Mapping[str, Print] = {}
 ) -> Iterator[Pipeline]:
     with TemporaryDirectory() as folder:
-        models = FaceModels.installed(Path(folder), bench.settings)
+        models = face_models_of(Path(folder), bench.settings)
         with closing(Roster(Path(folder))) as roster, roster.database.transaction():
             for name in {**people, **faces}:
                 photos = [models.photo(faces[name])] if models and name in faces else []

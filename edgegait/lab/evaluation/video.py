@@ -6,7 +6,10 @@ import csv
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
+from zlib import crc32
 
 from edgegait.capture.sources import open_source
 from edgegait.enrolment import Take, passages_in
@@ -15,7 +18,8 @@ from edgegait.events import Visit
 from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.render.water import submerged
 from edgegait.lab.trials import Embedded
 
 Spans = dict[str, list[tuple[float, float]]]
@@ -34,7 +38,7 @@ def _half_enrolled(
         with door_with(bench, people) as pipeline:
             for name, clips in probes.items():
                 for clip, spans in clips.items():
-                    messages = play(pipeline, open_source(clip).frames())
+                    messages = play(pipeline, _frames(bench, clip))
                     passes += [Pass(name, name in half, own) for own in _by_pass(messages, spans)]
     return passes
 
@@ -49,9 +53,14 @@ def _by_pass(messages: list[Visit], spans: list[tuple[float, float]]) -> list[li
     return passes
 
 
+def _frames(bench: Bench, clip: str) -> Frames:
+    frames = open_source(clip).frames()
+    return submerged(frames, crc32(Path(clip).name.encode())) if bench.submerged else frames
+
+
 @cache
 def _takes(bench: Bench, clip: str) -> list[Take]:
-    return takes_of(bench, open_source(clip).frames())
+    return takes_of(bench, _frames(bench, clip))
 
 
 def _kth(
@@ -93,6 +102,21 @@ def kth_elsewhere(bench: Bench) -> Iterator[Figure]:
     return _kth(
         bench, lambda take: take.startswith("d1"), lambda take: take.startswith(("d3", "d4"))
     )
+
+
+def _kth_with(bench: Bench, note: str) -> Iterator[Figure]:
+    return (replace(figure, name=f"{note}: {figure.name}") for figure in kth(bench))
+
+
+def underwater(bench: Bench) -> Iterator[Figure]:
+    """Simulated water, for enrolment too."""
+    for environment in "air", "underwater":
+        yield from _kth_with(replace(bench, submerged=True, environment=environment), environment)
+
+
+def segmenters(bench: Bench) -> Iterator[Figure]:
+    for name in "frame-difference", "running-average", "gaussian-mixture":
+        yield from _kth_with(replace(bench, segmenter=name), name)
 
 
 def _own_halves(bench: Bench) -> tuple[dict[str, list[str]], dict[str, list[str]]]:

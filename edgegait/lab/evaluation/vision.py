@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+import cv2
 import numpy as np
 
+from edgegait.arrays import Floats, Image
 from edgegait.capture.sources import VideoFile
-from edgegait.lab.datasets import existing
+from edgegait.lab.datasets import existing, packed_masks
 from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.lab.render import household
+from edgegait.lab.render.body import Body
+from edgegait.lab.render.figure import Shape, walker
+from edgegait.lab.render.masks import walking_masks
+from edgegait.vision.shapes import Kind, Shapes, outline
 from edgegait.visits.observer import Observer
 
 _FIRST_SCORED = {"office": 569, "pedestrian": 299}
@@ -28,6 +35,53 @@ def cdnet(bench: Bench) -> Iterator[Figure]:
                 right += int((found & (truth == 255)).sum())
                 wrong += int((found & (truth <= 50)).sum() + (~found & (truth == 255)).sum())
         yield Figure(f"{scene}, F-measure", 2 * right / (2 * right + wrong))
+
+
+def shape_codebook(bench: Bench) -> Iterator[Figure]:
+    """Vaidya and Shah's person test beside ours, when both keep as many of CASIA-A's walkers."""
+    from sklearn.cluster import KMeans
+
+    rng, times = np.random.default_rng(0), np.arange(0, 1, 0.25).tolist()
+
+    def cut(masks: Iterable[Image]) -> list[Image]:
+        boxes = ((mask, *cv2.boundingRect(mask)) for mask in masks)
+        return [255 * m[y : y + h, x : x + w] for m, x, y, w, h in boxes if h >= 20]
+
+    def rendered(shape: Shape, count: int) -> list[Image]:
+        poses = (
+            (Body.random(i), times, rng.uniform(0, 360), rng.uniform(1, 3.5)) for i in range(count)
+        )
+        return cut(
+            m
+            for *pose, up in poses
+            for m in walking_masks(*pose, camera_height_m=up, distance_m=5, shape=shape)
+        )
+
+    def rows(masks: list[Image]) -> Floats:
+        return np.array([outline(mask).mean(axis=2).ravel() for mask in masks])
+
+    files = sorted(existing(bench.data / "casia-a").glob("*.npz"))
+    people = cut(m for path in files for _, masks in packed_masks(path) for m in masks[15:-15:8])
+    others = [
+        mask
+        for shape in (
+            household.dog,
+            household.with_pram,
+            household.in_wheelchair,
+            household.hand_in_hand,
+        )
+        for mask in rendered(shape, 60)
+    ]
+    book, network = KMeans(128, n_init=1, random_state=0).fit(rows(rendered(walker, 400))), Shapes()
+    kept = Figure.share(
+        "network: real walkers kept", (network.kind(m) is Kind.WALKER for m in people)
+    )
+    bar = np.quantile(book.transform(rows(people)).min(axis=1), kept.value)
+    yield kept
+    yield Figure.share(
+        "network: others refused", (network.kind(m) is not Kind.WALKER for m in others)
+    )
+    yield Figure.share("codebook: others refused", book.transform(rows(others)).min(axis=1) > bar)
 
 
 def pets(bench: Bench) -> Iterator[Figure]:

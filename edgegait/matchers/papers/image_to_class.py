@@ -1,0 +1,23 @@
+"""Surendar's (2017) baseline: each patch finds its match in any of a person's images."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from edgegait.arrays import Floats
+from edgegait.matchers.papers.gabor import gabor_patches
+from edgegait.matchers.papers.method import GaitMethod, squared_distances
+
+
+class ImageToClass(GaitMethod):
+    describe = staticmethod(gabor_patches)
+
+    def _fit(self, rows: Floats) -> None:
+        self._gallery = rows
+
+    def _scores(self, rows: Floats) -> Floats:
+        total = np.zeros((len(rows), self.people))
+        for y, x in np.ndindex(*rows.shape[1:3]):
+            apart = squared_distances(rows[:, y, x], self._gallery[:, y, x])
+            total += np.sqrt(self._by_person(apart, np.minimum))
+        return -total / rows[0, ..., 0].size
