@@ -112,7 +112,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     ignore: Annotated[tuple[Polygon, ...], Meta(max_length=16)] = ()
 
     working_height: Annotated[int, Meta(ge=96, le=1080)] = 240
-    max_fps: Annotated[float, Meta(ge=10, le=120)] = 15
+    max_fps: Annotated[float, Meta(ge=10, le=120)] = 12
     folder_fps: Annotated[float, Meta(ge=1, le=240)] = 25
     buffer_mb: Annotated[int, Meta(ge=1, le=1024)] = 24
 

@@ -57,17 +57,17 @@ class Pipeline:
 
         `detail` is the same frame at full size, for faces.
         """
-        observer = self.observer
         if detail is not None:
             check_frame(detail)
-        visits = self.finish() if observer.is_break(frame, seconds) else []
+        observer, watcher = self.observer, self.observer.watcher
         news, heads = observer.process(frame, seconds), []
         if self._lookout and observer.watcher and observer.has_looked:
-            picture = frame if detail is None else detail
-            heads = self._lookout.look(
-                picture, round(seconds * 1000), observer.watcher, self._bodies()
-            )
-        return visits + self._visits(news, heads) if news or heads else visits
+            heads = (
+                self._lookout.finish() if observer.watcher is not watcher else []
+            )  # a new stream
+            picture, ms = frame if detail is None else detail, round(seconds * 1000)
+            heads += self._lookout.look(picture, ms, observer.watcher, self._bodies())
+        return self._visits(news, heads) if news or heads else []
 
     def finish(self) -> list[Visit]:
         """End the visits under way. The next frame may come from another source."""
@@ -120,8 +120,7 @@ class Pipeline:
         return [visit for case in self.cases.update(news, heads) if (visit := self._judge(case))]
 
     def _judge(self, case: Case) -> Visit | None:
-        case.features.extend(self.panel.features(case.cycles))
-        case.cycles.clear()
+        case.features.extend(self.panel.features(case.take_cycles()))
         final, face = case.has_ended, case.head.print if case.head else None
         if not (final if case.decided else case.is_person):
             return None

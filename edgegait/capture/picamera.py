@@ -15,6 +15,7 @@ from edgegait.config import Settings
 from edgegait.errors import InputError
 
 _SIZE = (1280, 960)
+_FPS = 15
 _WAIT_S = 2.0
 _BUFFERS = 4
 _SHORT_EXPOSURE = 1  # libcamera's AeExposureModeEnum.Short: gain rises before the shutter slows
@@ -24,7 +25,7 @@ class PiCamera:
     live, length = True, None
 
     def __init__(self, number: int, settings: Settings) -> None:
-        self.name, self.fps = f"picamera:{number}", settings.max_fps
+        self.name, self.fps = f"picamera:{number}", max(settings.max_fps, _FPS)
         self._number, self._size = number, settings.camera_size or _SIZE
         self._rows = settings.working_height
         self._is_on_its_side = settings.rotation in (90, 270)

@@ -112,8 +112,9 @@ class VideoFile:
             yield frame, last
 
     def _open(self) -> cv2.VideoCapture:
-        # Bytes, since a name need not be UTF-8; absolute, since FFmpeg reads `a:b` as a protocol.
-        return cv2.VideoCapture(os.fsencode(self._path.absolute()), cv2.CAP_FFMPEG)  # type: ignore[call-overload, no-any-return]
+        # By descriptor, since a name need not be UTF-8, and FFmpeg reads `a:b` as a protocol.
+        with self._path.open("rb") as file:
+            return cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)
 
 
 class FrameFolder:

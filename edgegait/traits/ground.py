@@ -60,4 +60,5 @@ def speed_of(seconds: Floats, places: Floats, cycle_s: float) -> float:
     span = cycle_s if seconds[-1] - seconds[0] > 1.4 * cycle_s else cycle_s / 2
     early = seconds + span <= seconds[-1]
     moved = np.abs(np.interp(seconds[early] + span, seconds, places) - places[early])
-    return float(np.mean(moved[np.abs(moved - np.median(moved)) <= 0.25 * np.median(moved)])) / span
+    outliers = len(moved) // 8
+    return float(np.sort(moved)[outliers : len(moved) - outliers].mean()) / span

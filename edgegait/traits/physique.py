@@ -30,7 +30,7 @@ def physique(walk: Walk, rough_cycle_s: float, camera: Pinhole | None) -> dict[s
     cadence = Trait.graded(120 / cycle_s, "steps/min", _PACES, 95, 125, 1)
     # Without a calibrated camera, only the steps tell the pace of someone who comes nearer.
     traits = {"cadence": cadence, "pace": cadence}
-    if len(walk.times) < 2 or walk.times[-1] - walk.times[0] < 600 * cycle_s:
+    if len(walk.times) < 2 or walk.times[-1] - walk.times[0] < 700 * cycle_s:
         return traits
     path = path_of(walk, camera, cycle_s) if camera else None
     if camera and path and _is_plausible(path):

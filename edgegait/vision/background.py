@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
 
 from edgegait.arrays import Image, halved
 from edgegait.vision.boxes import Box, blobs
 
-LEARN_EVERY_MS = 200
+_LESSON_MS, _CALM_LESSONS = 200, 4  # with no change to explain, so many lessons are taken as one
 _COARSE_HEIGHT = 120
 _LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
 _SETTLED_LESSONS = 2
@@ -36,6 +34,8 @@ class Background:
         self._tolerance = np.full_like(self._coarse, 2 * least_tolerance)
         self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled: Image = self.changed.copy()
+        self._changes: list[Box] = []
+        self._is_still_lit = True  # as it was; most of the picture changes with the light
         self._derive_limits()
 
     def changes(self, frame: Image) -> list[Box]:
@@ -44,11 +44,13 @@ class Background:
         self._follow_exposure()
         self.changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
         count = cv2.countNonZero(self.changed)
-        if count < 12 or 3 * count > 2 * self.changed.size:  # nothing, or a change of light
+        self._changes, self._is_still_lit = [], 3 * count <= 2 * self.changed.size
+        if count < 12 or not self._is_still_lit:
             return []
         cells = cv2.threshold(halved(self.changed), 100, 255, cv2.THRESH_BINARY)[1]
         found = blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
-        return [box for box in found if box.area > 16 * self.step**2]
+        self._changes = [box for box in found if box.area > 16 * self.step**2]
+        return self._changes
 
     def changed_columns(self, box: Box) -> tuple[int, int]:
         """The first and last columns of change inside a box."""
@@ -62,18 +64,17 @@ class Background:
     def brightness(self, box: Box) -> int:
         return int(cv2.mean(self._coarse_plate[self._cells(box)])[1])
 
-    def learn(self, ms: int, people: Iterable[Box]) -> None:
+    def learn(self, ms: int, people: list[Box]) -> None:
         """Move the plate toward the last frame, except behind `people`."""
-        if ms - self._learnt_ms < LEARN_EVERY_MS:
+        lessons = min((ms - self._learnt_ms) // _LESSON_MS, _CALM_LESSONS)
+        if not lessons or (lessons < _CALM_LESSONS and self._is_explained(people)):
             return
-        self._learnt_ms = ms
-        plate = _nudged(
-            self.plate, cv2.addWeighted(self.plate, 0.75, self._frame, 0.25, 0), _LARGEST_STEP
-        )
+        self._learnt_ms, share = ms, min(lessons, 2) / 4
+        blend = cv2.addWeighted(self.plate, 1 - share, self._frame, share, 0)
+        plate = _nudged(self.plate, blend, _LARGEST_STEP)
         unrest = cv2.absdiff(self._coarse, self._last_lesson)
-        tolerance = _nudged(
-            self._tolerance, cv2.convertScaleAbs(unrest, alpha=2, beta=self._least_tolerance), 1
-        )
+        wanted = cv2.convertScaleAbs(unrest, alpha=2, beta=self._least_tolerance)
+        tolerance = _nudged(self._tolerance, wanted, lessons)
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
         self._settled = (self._settled + 1) & resting & self.changed
         # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
@@ -92,8 +93,16 @@ class Background:
         self.plate, self._tolerance, self._last_lesson = plate, tolerance, self._coarse.copy()
         self._derive_limits()
 
+    def _is_explained(self, people: list[Box]) -> bool:
+        """Whether all that has changed lies about people, or is specks."""
+        near = [box.grown(box.height // 2, box.height // 4) for box in people]
+        return self._is_still_lit and all(
+            any(map(change.overlap, near)) for change in self._changes
+        )
+
     def _cells(self, box: Box) -> tuple[slice, slice]:
-        return Box(*(side // self.step for side in box)).pixels
+        (left, top, right, bottom), step = box, self.step
+        return Box(left // step, top // step, right // step, bottom // step).pixels
 
     def _coarsened(self, picture: Image) -> Image:
         return halved(picture) if self.step == 2 else picture

@@ -31,13 +31,14 @@ class Box(NamedTuple):
     @property
     def pixels(self) -> tuple[slice, slice]:
         """An index that cuts the box out of an image."""
-        return slice(max(self.top, 0), max(self.bottom, 0)), slice(
-            max(self.left, 0), max(self.right, 0)
-        )
+        left, top, right, bottom = self if min(self) >= 0 else (max(side, 0) for side in self)
+        return slice(top, bottom), slice(left, right)
 
     def overlap(self, other: Box) -> int:
-        across = min(self.right, other.right) - max(self.left, other.left)
-        down = min(self.bottom, other.bottom) - max(self.top, other.top)
+        (left, top, right, bottom), (start, upper, end, lower) = self, other
+        # This runs many times a frame, and conditions are faster than min and max.
+        across = (right if right < end else end) - (left if left > start else start)
+        down = (bottom if bottom < lower else lower) - (top if top > upper else upper)
         return across * down if across > 0 and down > 0 else 0
 
     def union(self, other: Box) -> Box:

@@ -21,11 +21,8 @@ def check_frame(frame: Image) -> None:
     ):
         raise InputError("a frame must be a uint8 array, grey or BGR")
     height, width = frame.shape[:2]
-    if (
-        min(height, width) < SMALLEST_SIDE
-        or max(height, width) > LARGEST_SIDE
-        or max(width / height, height / width) > _WIDEST
-    ):
+    short, long = (height, width) if height < width else (width, height)
+    if short < SMALLEST_SIDE or long > LARGEST_SIDE or long > _WIDEST * short:
         raise InputError(
             f"a {width}x{height} frame is outside the limits: sides of {SMALLEST_SIDE} to"
             f" {LARGEST_SIDE} pixels, at most {_WIDEST} to 1"

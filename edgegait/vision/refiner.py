@@ -55,7 +55,7 @@ class Refiner:
             )
         log_odds = self._network.run(features(*crops)[None])[0, 0]
         odds = cv2.resize(
-            cv2.convertScaleAbs(log_odds.clip(-7, 7), alpha=16, beta=128),
+            cv2.convertScaleAbs(np.minimum(np.maximum(log_odds, -7), 7), alpha=16, beta=128),
             (width, height),
             interpolation=cv2.INTER_LINEAR_EXACT,
         )

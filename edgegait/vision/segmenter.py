@@ -15,6 +15,8 @@ from edgegait.vision.subtractors import Subtractor
 from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
+_WIDEST = 3  # times its height; anything wider is a shadow or a car
+_SHAPE_LOOKS = 3  # for so many looks, a lone walker whose size is steady stays one
 _SMALLEST_PX = 20
 _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
@@ -41,6 +43,8 @@ class Segmenter:
         self._refiner, self._shapes, self._zones = refiner, shapes, zones
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
+        self._found: list[Detection] = []
+        self._looks = 0
 
     def find(self, frame: Image, expected: list[Box]) -> list[Detection]:
         """`expected` is where the tracker predicts people."""
@@ -63,7 +67,8 @@ class Segmenter:
                     and self._stands_out(box, mask[piece.pixels])
                 ):
                     found.append(self._detection(frame, box, mask[piece.pixels]))
-        return found[:MOST_BODIES]
+        self._found, self._looks = found[:MOST_BODIES], self._looks + 1
+        return self._found
 
     def _stands_out(self, box: Box, mask: Image) -> bool:
         return 7 * self.background.changed_area(box) > cv2.countNonZero(mask)
@@ -76,9 +81,19 @@ class Segmenter:
         )
         colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
         light = max(sum(colours) // 6, self.background.brightness(box))
-        kind = self._shapes.kind(mask)
+        kind = self._kind(box, mask)
         upright = kind is not Kind.THING and self._is_upright(box, mask)
         return Detection(box, mask, colours, upright, kind, light)
+
+    def _kind(self, box: Box, mask: Image) -> Kind:
+        if self._looks % _SHAPE_LOOKS and any(
+            old.alone
+            and 2 * old.box.overlap(box) > box.area
+            and 8 * abs(old.box.height - box.height) < box.height
+            for old in self._found
+        ):
+            return Kind.WALKER
+        return self._shapes.kind(mask)
 
     def _is_upright(self, box: Box, mask: Image) -> bool:
         """Narrow at the head and chest, as no pet or car is once it is in full view."""
@@ -106,7 +121,11 @@ class Segmenter:
             regions.append(region)
         regions = merged(regions + merged(new, _one_body), Box.overlap)
         return [
-            box for box in regions if 5 * box.height >= 4 * self._smallest and self._zones.hold(box)
+            box
+            for box in regions
+            if 5 * box.height >= 4 * self._smallest
+            and box.width < _WIDEST * box.height
+            and self._zones.hold(box)
         ]
 
 

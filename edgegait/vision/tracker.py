@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import sub
 
 from edgegait.vision.boxes import Box
 from edgegait.vision.segmenter import Detection
@@ -82,7 +83,7 @@ class Track:
 
 
 def _distance(old: tuple[int, ...], new: tuple[int, ...]) -> int:
-    return sum(abs(a - b) for a, b in zip(old, new, strict=True))
+    return sum(map(abs, map(sub, old, new)))
 
 
 def _has_gone_elsewhere(old: Box, new: Box) -> bool:
@@ -90,7 +91,7 @@ def _has_gone_elsewhere(old: Box, new: Box) -> bool:
 
     Before a camera at eye level, only the feet of someone who comes straight on move.
     """
-    left, top, right, bottom = (abs(a - b) for a, b in zip(old, new, strict=True))
+    left, top, right, bottom = map(abs, map(sub, old, new))
     size = max(old.height, new.height) + _JITTER_PX
     return (
         6 * min(left, right) > size

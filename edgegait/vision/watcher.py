@@ -43,5 +43,5 @@ class Watcher:
         self.bodies = self._segmenter.find(frame, expected)
         ended = self._tracker.update(self.bodies, ms)
         boxes = (track.box for track in self.tracks if track.is_lively(ms))
-        self.background.learn(ms, (box.grown(box.height // 8, box.height // 16) for box in boxes))
+        self.background.learn(ms, [box.grown(box.height // 8, box.height // 16) for box in boxes])
         return ended

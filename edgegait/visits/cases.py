@@ -27,9 +27,20 @@ class Case:
     head: Head | None = None
     cycles: list[Cycle] = field(default_factory=list)  # not yet described
     features: deque[Any] = field(default_factory=lambda: deque(maxlen=_MOST_CYCLES))
+    covered_ms: int = 0  # the end of the last cycle that was taken
     decided: bool = False
     body_left: bool = False
     is_crowd: bool = False  # faces that make their own visits were found in this body
+
+    def take_cycles(self) -> list[Cycle]:
+        """Once it is decided, only those that are mostly new: each overlaps the last by half."""
+        taken = []
+        for cycle in self.cycles:
+            if not self.decided or 4 * (self.covered_ms - cycle.start_ms) < cycle.period.ms:
+                taken.append(cycle)
+                self.covered_ms = cycle.start_ms + cycle.period.ms
+        self.cycles = []
+        return taken
 
     @property
     def has_ended(self) -> bool:

@@ -15,10 +15,10 @@ from edgegait.vision.segmenter import Detection
 from edgegait.vision.shapes import Shapes
 from edgegait.vision.tracker import Track
 from edgegait.vision.watcher import Watcher
-from edgegait.visits.passage import Passage
+from edgegait.visits.passage import LONGEST_INTERVAL_MS, Passage
 
 _LONGEST_BREAK_MS = 3000
-_IDLE_LOOK_MS = 100
+_IDLE_GAP_MS = 165
 
 
 @dataclass(frozen=True)
@@ -42,21 +42,16 @@ class Observer:
         """What the last look found."""
         return self.watcher.bodies if self.watcher else []
 
-    def is_break(self, frame: Image, seconds: float) -> bool:
-        """Whether this frame starts a new stream. Raises InputError if it cannot be used."""
+    def process(self, frame: Image, seconds: float) -> list[Progress]:
         check_frame(frame)
         if not math.isfinite(seconds):
             raise InputError(f"a frame's time must be a finite number of seconds, not {seconds}")
-        since = round(seconds * 1000) - self._last_ms
-        return frame.shape[:2] != self._size or not 0 <= since <= _LONGEST_BREAK_MS
-
-    def process(self, frame: Image, seconds: float) -> list[Progress]:
-        news = self.finish() if self.is_break(frame, seconds) else []
         ms = round(seconds * 1000)
+        interval = ms - self._last_ms
+        is_unbroken = frame.shape[:2] == self._size and 0 <= interval <= _LONGEST_BREAK_MS
+        news = [] if is_unbroken else self.finish()
         self._size, self._last_ms = frame.shape[:2], ms
-        # The slack lets every frame of a jittery camera at max_fps through.
-        pause = 750 / self._settings.max_fps if self.passages else _IDLE_LOOK_MS
-        self.has_looked = not self.watcher or ms - self._looked_ms >= pause
+        self.has_looked = self._is_due(ms, interval)
         if not self.has_looked:
             return news
         self._looked_ms = ms
@@ -77,6 +72,13 @@ class Observer:
         """End every passage; the next frame starts a new stream."""
         self.watcher = None
         return [self._end(track) for track in list(self.passages)]
+
+    def _is_due(self, ms: int, interval: int) -> bool:
+        """Whether waiting for the next frame would leave too long a gap."""
+        longest = 1250 / self._settings.max_fps if self.passages else _IDLE_GAP_MS
+        if self.passages and not any(passage.needs_frames for passage in self.passages.values()):
+            longest = max(longest, LONGEST_INTERVAL_MS)
+        return not self.watcher or ms + interval - self._looked_ms > longest
 
     def _end(self, track: Track) -> Progress:
         passage = self.passages.pop(track)

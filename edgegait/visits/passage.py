@@ -16,8 +16,9 @@ from edgegait.vision.tracker import Track
 from edgegait.visits.course import Course
 from edgegait.visits.framing import obstacle
 
-_LONGEST_INTERVAL_MS = 130
+LONGEST_INTERVAL_MS = 130
 _LONGEST_SHARED_MS = 300
+_AMPLE_CYCLES = 2
 _REMEMBERED_MASKS = 900
 _HEIGHT_MEMORY_MS = 400
 
@@ -38,6 +39,12 @@ class Passage:
     def was_alone(self) -> bool:
         return self._shared_ms <= _LONGEST_SHARED_MS
 
+    @property
+    def needs_frames(self) -> bool:
+        """False while the body is partly out of view, and once enough of its walk has been seen."""
+        box = self.track.box
+        return len(self.periods) < _AMPLE_CYCLES and box.left > 0 and box.right < self.view.right
+
     def observe(self, ms: int, *, others_in_view: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
         self._shared_ms += others_in_view * (ms - self._last_ms)
@@ -48,7 +55,7 @@ class Passage:
             return []
         if body.upright:
             self.course.add(body.box)
-        is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
+        is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
         if reason := "too few frames" if is_jerky else obstacle(body, self.view):
             self.obstacles[reason] += 1
             return []

@@ -1,4 +1,4 @@
-"""Changes of dress, camera and outline, made to a batch of templates (n, PHASES, HEIGHT, WIDTH)."""
+"""Changes of dress, camera and outline, made to a batch of templates."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ _X = ((torch.arange(WIDTH) + 0.5) / WIDTH * 2 - 1).view(1, 1, WIDTH)
 
 
 def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
-    count = len(templates)
+    """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+    count, templates = len(templates), templates.permute(0, 3, 1, 2).contiguous() / 255
 
     def between(low: float, high: float) -> Tensor:
         return torch.empty(count, 1, 1).uniform_(low, high)
@@ -55,4 +56,4 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
             chance(recipe.patch / 2) * (3 - 3 * apart).clamp(0, 1) * between(0.5, 1.5).clamp(max=1)
         )
         templates.lerp_(torch.tensor(fill), patch[:, None])
-    return templates
+    return (templates * 255).permute(0, 2, 3, 1).contiguous()

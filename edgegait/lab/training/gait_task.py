@@ -15,7 +15,15 @@ from edgegait.errors import InputError
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_inherit import inherit
-from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, NearIdentity, Trunk
+from edgegait.lab.training.gait_loads import fit_loads
+from edgegait.lab.training.gait_net import (
+    PER_STRIP,
+    STRIPS,
+    Embedder,
+    NearIdentity,
+    Trunk,
+    WithLoads,
+)
 from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
@@ -72,9 +80,7 @@ class GaitTask(Task):
         cycles += [self._rendered.cycles(person, _CYCLES_EACH, rng) for person in rendered]
         people = [real, len(self._real) + rendered]
         labels = torch.from_numpy(np.concatenate(people).repeat(_CYCLES_EACH))
-        templates = torch.from_numpy(np.concatenate(cycles)).permute(0, 3, 1, 2).contiguous() / 255
-        templates = augment(templates, recipe)
-        return (templates * 255).permute(0, 2, 3, 1).contiguous(), labels
+        return augment(torch.from_numpy(np.concatenate(cycles)), recipe), labels
 
     def loss(self) -> Tensor:
         templates, labels = self.batch()
@@ -116,7 +122,10 @@ class GaitTask(Task):
             scatter += _OUTFIT_WEIGHT * _scatter(outfits)
         variances, axes = torch.linalg.eigh(scatter)
         scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
-        return nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
+        trunk, embedder = self.network.children()
+        vector = nn.Sequential(embedder, NearIdentity(axes * scales @ axes.T))
+        loads = fit_loads(trunk, self._real, self._recipe, self._rng)
+        return WithLoads(trunk, vector, loads) if loads else nn.Sequential(trunk, vector)
 
     def _unit_vectors(self, templates: Tensor) -> Tensor:
         with half_precision():

@@ -19,6 +19,7 @@ from edgegait.lab.calibration import calibrate, cohort_of
 from edgegait.lab.training import loop
 from edgegait.lab.training.export import describe, export
 from edgegait.lab.training.gait_data import casia_walks, filmed_walks
+from edgegait.lab.training.gait_net import PER_STRIP, STRIPS
 from edgegait.lab.training.gait_task import GaitTask
 from edgegait.lab.training.mask_task import MaskTask
 from edgegait.lab.training.recipe import AnyRecipe, MaskRecipe, ShapeRecipe
@@ -56,6 +57,8 @@ class Run(msgspec.Struct, frozen=True):
         np.save(folder / "examples.npy", np.concatenate(list(task.examples())))
         metadata = {"recipe": msgspec.json.encode(self.recipe).decode(), "step": str(step)}
         if isinstance(task, GaitTask):
+            metadata["vector_size"] = str(STRIPS * PER_STRIP)
+            describe(files[1], metadata)
             int8 = GaitModel.load(files[1])
             walks = self._validation(int8)
             cohort = cohort_of(np.array([int8.read_templates(t)[0] for t in task.cohort()]), walks)

@@ -50,10 +50,9 @@ class GaborLgsr(GaitMethod):
             shifts = (shares.swapaxes(1, 2) @ patches - counts * mixture.means_) / (
                 counts + _RELEVANCE
             )
+            # All components count alike, so that those which a coat moves cannot drown the rest.
             parts.append(
-                (shifts * np.sqrt(mixture.weights_[:, None] / mixture.covariances_))[
-                    ..., :-2
-                ].reshape(len(patches), -1)
+                unit((shifts / np.sqrt(mixture.covariances_))[..., :-2]).reshape(len(patches), -1)
             )
         return np.concatenate(parts, dtype=np.float32)
 
