@@ -14,6 +14,7 @@ lint: $(VENV)/.dev $(VENV)/.train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # A stamp for each installed extra.
 $(VENV)/.%: pyproject.toml

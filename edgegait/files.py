@@ -14,14 +14,21 @@ import msgspec
 from edgegait.errors import EdgegaitError, InputError
 
 LARGEST_BYTES = 64 * 1024
+_LARGEST_JSON_BYTES = 4 << 20
 T = TypeVar("T")
 
 
-def read_toml(path: Path, kind: type[T]) -> T:
+def read_bounded(path: Path, most_bytes: int) -> bytes:
     with path.open("rb") as file:
-        content = file.read(LARGEST_BYTES + 1)
-    if len(content) > LARGEST_BYTES:
-        raise InputError(f"{path}: larger than {LARGEST_BYTES // 1024} KB")
+        content = file.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        size = f"{most_bytes >> 20} MB" if most_bytes >> 20 else f"{most_bytes >> 10} KB"
+        raise InputError(f"{path}: larger than {size}")
+    return content
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    content = read_bounded(path, LARGEST_BYTES)
     try:
         return msgspec.toml.decode(content.decode("utf-8-sig"), type=kind)
     except UnicodeDecodeError as error:
@@ -33,8 +40,9 @@ def read_toml(path: Path, kind: type[T]) -> T:
 def read_json(path: Path, kind: type[T], *, missing: T | None = None) -> T:
     if missing is not None and not path.exists():
         return missing
+    content = read_bounded(path, _LARGEST_JSON_BYTES)
     try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=kind)
+        return msgspec.json.decode(content.decode("utf-8-sig"), type=kind)
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not the file meant: {error}") from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import warnings
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 
 from edgegait.arrays import Floats
 from edgegait.errors import InputError
+from edgegait.files import read_bounded
 from edgegait.tables import LARGEST_BYTES, read_table
 
 _AXIS = re.compile(r"(.+?)[\s_.:-]*([xyz])(?:\s*[(\[]\w+[)\]])?")
@@ -94,10 +96,9 @@ def _csv(path: Path) -> tuple[list[str], Floats, Floats]:
 def _c3d(path: Path) -> tuple[list[str], Floats, Floats]:
     import c3d
 
-    if path.stat().st_size > LARGEST_BYTES:
-        raise InputError(f"{path}: larger than {LARGEST_BYTES >> 20} MB")
+    file = io.BytesIO(read_bounded(path, LARGEST_BYTES))
     try:
-        with path.open("rb") as file, warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of missing force plates
             reader = c3d.Reader(file)
             frames = np.array([points for _, points, _ in reader.read_frames()], float)

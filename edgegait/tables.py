@@ -8,16 +8,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from edgegait.errors import InputError
+from edgegait.files import read_bounded
 
 LARGEST_BYTES = 16 << 20
 
 
 def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
     """The headings in lower case, and rows as long as those. Blank rows and columns are dropped."""
-    with path.open("rb") as file:
-        content = file.read(LARGEST_BYTES + 1)
-    if len(content) > LARGEST_BYTES:
-        raise InputError(f"{path}: larger than {LARGEST_BYTES >> 20} MB")
+    content = read_bounded(path, LARGEST_BYTES)
     try:
         text = content.decode("utf-8-sig").lstrip("\r\n ")
         if text.startswith("sep="):  # a hint for Excel

@@ -91,6 +91,7 @@ def test_from_aiming_to_a_recognised_visit(edgegait, folder, clip, browser, size
         expect(page.locator("#message")).to_contain_text(f"Enrolled {NAME}")
         expect(page.locator("#visits b").first).to_have_text(NAME)
         assert page.evaluate("document.documentElement.scrollWidth") <= SIZES[size]["width"]
+        page.evaluate("scrollTo(0, 0)")
         page.screenshot(
             path=pytestconfig.cache.mkdir("screenshots") / f"{size}.png", full_page=True
         )

@@ -24,7 +24,7 @@ def overlaps(walk, frames, scene=DOORWAY):
         observer.process(frame, seconds)
         truth, found = scene.camera.paint(walk.solids(seconds)) > 0, np.zeros(frame.shape[:2], bool)
         for body in observer.bodies:
-            found[body.box.pixels] |= body.mask > 0
+            found |= body.mask_in(observer.watcher.view) > 0
         either = (truth | found).sum()
         yield seconds, (truth & found).sum() / either if either else 1
 

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Protocol
 
 import cv2
-import numpy as np
 
 from edgegait.arrays import Image
 from edgegait.capture.gstreamer import GStreamer
 from edgegait.capture.picamera import PiCamera
+from edgegait.capture.pictures import PICTURES, read_picture
 from edgegait.config import Settings
 from edgegait.errors import InputError
+from edgegait.vision.frames import check_size
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # its messages can hold a URL's password
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "3")
 
-PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, 3000]
 _USUAL_FPS = 25.0
 _LONGEST_WAIT_S = 2.9
@@ -101,6 +101,13 @@ class VideoFile:
         fps, count = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         self.fps = fps if 0 < fps < 1000 else _USUAL_FPS
         self.length = int(count) if count > 0 else None
+        if capture.isOpened():  # before a frame is decoded
+            check_size(
+                *(
+                    int(capture.get(side))
+                    for side in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
+                )
+            )
         is_text = capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")
         if is_text or not any(True for _ in _decoded(capture, _LONGEST_DAMAGE)):
             raise InputError(f"{path}: not a video, or empty, or cut short")
@@ -141,11 +148,7 @@ class FrameFolder:
 
     def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
         for path, seconds in zip(self._paths, self._times, strict=True):
-            content = np.fromfile(path, np.uint8)
-            frame = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
-            if frame is None:
-                raise InputError(f"{path}: not a picture, or cut short")
-            yield frame, seconds
+            yield read_picture(path), seconds
 
 
 def _times(path: Path, count: int) -> list[float]:

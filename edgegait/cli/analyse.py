@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from edgegait.arrays import Image
+from edgegait.capture.pictures import is_photo, read_photo
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
 from edgegait.cli.words import print_table
 from edgegait.config import Settings, data_folder
 from edgegait.enrolment import passages_in
 from edgegait.errors import InputError
-from edgegait.face.photos import is_photo, read_photo
 from edgegait.gait.walk import Walk
 from edgegait.tables import write_table
 from edgegait.traits.body import JOINTS, PHASES, Legs

@@ -7,6 +7,7 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
+from edgegait.capture.pictures import is_photo
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of, settings_for
 from edgegait.cli.words import count
@@ -14,7 +15,7 @@ from edgegait.config import Settings, data_folder
 from edgegait.enrolment import Take, read_clip
 from edgegait.erasure import erase_lapsed
 from edgegait.errors import InputError
-from edgegait.face.photos import is_photo, print_to_enrol
+from edgegait.face.photos import print_to_enrol
 from edgegait.markers import is_marker_file
 from edgegait.matchers.panel import Panel
 from edgegait.roster.names import check_until, clean_name, scopes_of

@@ -10,13 +10,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from edgegait.annotation import Annotator
+from edgegait.capture.pictures import is_photo, read_photo
 from edgegait.capture.sources import open_source
 from edgegait.capture.writer import VideoWriter
 from edgegait.cli.frames import frames_of, settings_for
 from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.face.photos import is_photo, read_photo
 from edgegait.markers import is_marker_file
 from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster

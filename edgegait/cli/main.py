@@ -12,6 +12,7 @@ from importlib import import_module
 from edgegait.cli.arguments import parser_of_commands
 from edgegait.errors import EdgegaitError
 
+_MOST_PIXELS = 8192 * 8192
 _EXTRAS = {
     "amqtt": "demo",
     "cheroot": "setup",
@@ -36,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Frames are too small to share between threads, and idle pools cost a board power.
     for pool in "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM":
         os.environ.setdefault(pool, "1")
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(_MOST_PIXELS))
     module, function = options.handler
     try:
         return getattr(import_module(f"edgegait.cli.{module}"), function)(options) or 0

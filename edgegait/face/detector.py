@@ -80,7 +80,8 @@ class Detector:
         """In a BGR picture, which is first shrunk to `longest_px`. The largest comes first."""
         zoom = min(longest_px / max(picture.shape[:2]), 1)
         small = _scaled(picture, zoom)
-        height, width = (-(-side // _STRIDE) * _STRIDE for side in small.shape[:2])
+        # OpenCV 4.11 gives nonsense for a side of a single stride.
+        height, width = (max(-(-side // _STRIDE), 2) * _STRIDE for side in small.shape[:2])
         self._yunet.setInputSize((width, height))
         rows = self._yunet.detect(window(small, 0, 0, width, height, cv2.BORDER_CONSTANT))[1]
         faces = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from edgegait.arrays import Image, exact_product
+from edgegait.arrays import Image
 from edgegait.gait.cycles import Cycle
 from edgegait.gait.period import ONE, harmonic, interpolation, leg_spread
 from edgegait.gait.silhouette import HEIGHT, WIDTH
@@ -28,5 +28,7 @@ def phase_templates(cycle: Cycle) -> Image:
     wanted[wanted > times[-1]] -= period // 2  # a walk just short of a cycle borrows a step
     weights = _BLEND @ interpolation(times, wanted)
     pixels = cycle.silhouettes.reshape(len(times), -1)
-    templates = exact_product(pixels.T, weights.T) // (ONE * _PER_PHASE**2)
+    # Every sum is an integer below 2**24, so single floats are exact, and far faster.
+    sums = pixels.T.astype(np.float32) @ weights.T.astype(np.float32)
+    templates = sums.astype(np.uint32) // (ONE * _PER_PHASE**2)
     return templates.astype(np.uint8).reshape(HEIGHT, WIDTH, PHASES)

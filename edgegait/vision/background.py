@@ -8,7 +8,7 @@ import numpy as np
 from edgegait.arrays import Image, halved
 from edgegait.vision.boxes import Box, blobs
 
-_LESSON_MS, _CALM_LESSONS = 200, 4  # with no change to explain, so many lessons are taken as one
+_LESSON_MS, _CALM_LESSONS = 200, 5  # with no change to explain, so many lessons are taken as one
 _COARSE_HEIGHT = 120
 _LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
 _SETTLED_LESSONS = 2
@@ -94,10 +94,12 @@ class Background:
         self._derive_limits()
 
     def _is_explained(self, people: list[Box]) -> bool:
-        """Whether all that has changed lies about people, or is specks."""
+        """Whether all that has changed lies about one person. A crowd needs a fresh plate."""
         near = [box.grown(box.height // 2, box.height // 4) for box in people]
-        return self._is_still_lit and all(
-            any(map(change.overlap, near)) for change in self._changes
+        return (
+            self._is_still_lit
+            and len(people) < 2
+            and all(any(map(change.overlap, near)) for change in self._changes)
         )
 
     def _cells(self, box: Box) -> tuple[slice, slice]:
@@ -131,7 +133,7 @@ class Background:
 
 
 def _probes(coarse: Image) -> Image:
-    return coarse[3::8, 3::8, 1].astype(np.int32).ravel() + 1
+    return np.add(coarse[3::8, 3::8, 1], 1, dtype=np.int32).ravel()
 
 
 def _nudged(value: Image, target: Image, step: int) -> Image:

@@ -20,7 +20,10 @@ def check_frame(frame: Image) -> None:
         and frame.shape[2:] in ((), (1,), (3,))
     ):
         raise InputError("a frame must be a uint8 array, grey or BGR")
-    height, width = frame.shape[:2]
+    check_size(frame.shape[1], len(frame))
+
+
+def check_size(width: int, height: int) -> None:
     short, long = (height, width) if height < width else (width, height)
     if short < SMALLEST_SIDE or long > LARGEST_SIDE or long > _WIDEST * short:
         raise InputError(

@@ -16,7 +16,7 @@ from edgegait.vision.boxes import Box
 CROP_HEIGHT = 80
 BODY_HEIGHT = 64
 STRIDE = 8  # a crop's width is a multiple of this
-_MARGIN = 12  # columns
+_MARGIN = 8  # columns
 CHANNELS = 4
 INPUT = "crops"
 _CHROMA = np.array([[0, 4, 4]], np.float32)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from edgegait.arrays import Image
 from edgegait.vision.background import Background
@@ -16,7 +17,7 @@ from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
 _WIDEST = 3  # times its height; anything wider is a shadow or a car
-_SHAPE_LOOKS = 3  # for so many looks, a lone walker whose size is steady stays one
+_SHAPE_LOOKS = 4  # for so many looks, a lone walker whose size is steady stays one
 _SMALLEST_PX = 20
 _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
@@ -33,6 +34,11 @@ class Detection:
     @property
     def alone(self) -> bool:
         return self.kind is Kind.WALKER
+
+    def mask_in(self, view: Box) -> Image:
+        """The mask at the size of the whole frame."""
+        shift = np.array([[1, 0, self.box.left], [0, 1, self.box.top]], float)
+        return cv2.warpAffine(self.mask, shift, (view.width, view.height), flags=cv2.INTER_NEAREST)
 
 
 class Segmenter:
@@ -104,12 +110,17 @@ class Segmenter:
         has_head = box.top == 0 or 3 * cv2.countNonZero(crown) < height * len(crown)
         return has_head and 10 * cv2.countNonZero(chest) < 7 * height * len(chest)
 
+    def _is_entering(self, box: Box) -> bool:
+        """Part of a body at the side of the view, which is not yet worth an outline."""
+        return (box.left == 0 or box.right >= self._view.right) and 5 * box.width < 2 * box.height
+
     def _regions(self, changes: list[Box], expected: list[Box]) -> list[Box]:
         """Boxes about one body high. Known bodies set the scale, since change includes shadows."""
         changes = sorted(changes, key=lambda box: -box.area)[: 3 * MOST_BODIES]
         known = [box for box in expected if any(map(box.overlap, changes))]
         new = [change for change in changes if not any(change.overlap(box) for box in known)]
         regions = []
+        new = [box for box in merged(new, _one_body) if not self._is_entering(box)]
         for body in known:
             region = body
             for change in changes:
@@ -119,7 +130,7 @@ class Segmenter:
                     if right > left:
                         region = region.union(Box(left, change.top, right, body.bottom))
             regions.append(region)
-        regions = merged(regions + merged(new, _one_body), Box.overlap)
+        regions = merged(regions + new, Box.overlap)
         return [
             box
             for box in regions

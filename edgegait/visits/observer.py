@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgegait.arrays import Image
 from edgegait.config import Settings
@@ -18,7 +18,7 @@ from edgegait.vision.watcher import Watcher
 from edgegait.visits.passage import LONGEST_INTERVAL_MS, Passage
 
 _LONGEST_BREAK_MS = 3000
-_IDLE_GAP_MS = 165
+_IDLE_GAP_MS = 135
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,10 @@ class Observer:
 
     @property
     def bodies(self) -> list[Detection]:
-        """What the last look found."""
-        return self.watcher.bodies if self.watcher else []
+        """What the last look found, moved on to the last frame."""
+        moved = {id(track.seen): track.predict(self._last_ms) for track in self.passages}
+        found = self.watcher.bodies if self.watcher else []
+        return [replace(body, box=moved.get(id(body), body.box)) for body in found]
 
     def process(self, frame: Image, seconds: float) -> list[Progress]:
         check_frame(frame)

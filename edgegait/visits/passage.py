@@ -41,9 +41,7 @@ class Passage:
 
     @property
     def needs_frames(self) -> bool:
-        """False while the body is partly out of view, and once enough of its walk has been seen."""
-        box = self.track.box
-        return len(self.periods) < _AMPLE_CYCLES and box.left > 0 and box.right < self.view.right
+        return len(self.periods) < _AMPLE_CYCLES
 
     def observe(self, ms: int, *, others_in_view: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""

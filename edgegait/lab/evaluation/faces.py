@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 
 from edgegait.arrays import Image
+from edgegait.capture.pictures import read_photo
 from edgegait.capture.sources import VideoFile
 from edgegait.errors import InputError
 from edgegait.face.models import FaceModels, Print
-from edgegait.face.photos import read_photo
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure

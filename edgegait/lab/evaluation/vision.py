@@ -15,6 +15,7 @@ from edgegait.lab.render import household
 from edgegait.lab.render.body import Body
 from edgegait.lab.render.figure import Shape, walker
 from edgegait.lab.render.masks import walking_masks
+from edgegait.vision.boxes import Box
 from edgegait.vision.shapes import Kind, Shapes, outline
 from edgegait.visits.observer import Observer
 
@@ -30,7 +31,7 @@ def cdnet(bench: Bench) -> Iterator[Figure]:
             observer.process(frame, seconds)
             found = np.zeros(truth.shape, bool)
             for body in observer.bodies:
-                found[body.box.pixels] |= body.mask > 0
+                found |= body.mask_in(Box(0, 0, *truth.shape[::-1])) > 0
             if index >= first:
                 right += int((found & (truth == 255)).sum())
                 wrong += int((found & (truth <= 50)).sum() + (~found & (truth == 255)).sum())

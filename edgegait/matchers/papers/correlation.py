@@ -11,6 +11,8 @@ from edgegait.matchers.papers.method import GaitMethod
 
 
 class Correlation(GaitMethod):
+    ceiling = 1
+
     @staticmethod
     def describe(cycle: Cycle) -> Floats:
         pictures = np.moveaxis(phase_templates(cycle), 2, 0).copy()

@@ -66,7 +66,7 @@ def marker_cycles(markers: Markers) -> list[Floats]:
 class Emd(GaitMethod):
     """At equal costs, the least Bayes risk is the greatest product of the markers' odds."""
 
-    fewest_people = 2
+    fewest_people, ceiling = 2, 0
 
     @staticmethod
     def describe(cycle: Cycle) -> Floats:

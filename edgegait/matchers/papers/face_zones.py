@@ -65,6 +65,8 @@ class ZonesEmbedder:
 
 
 class FaceZones(Method):
+    ceiling = 0
+
     def _fit(self, rows: Floats) -> None:
         self._views = rows.reshape(len(rows), len(ANGLES), -1)
 

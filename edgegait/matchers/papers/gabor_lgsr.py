@@ -87,5 +87,7 @@ class GaborLgsr(GaitMethod):
 class GaborLgsrByError(GaborLgsr):
     """Decides by the least reconstruction error."""
 
+    ceiling = 0
+
     def _rule(self, errors: Floats, sizes: Floats) -> Floats:
         return -errors

@@ -10,6 +10,7 @@ from edgegait.matchers.papers.method import GaitMethod, squared_distances
 
 
 class ImageToClass(GaitMethod):
+    ceiling = 0
     describe = staticmethod(gabor_patches)
 
     def _fit(self, rows: Floats) -> None:

@@ -51,7 +51,7 @@ class Fitted:
         return cls(kind, enrolled) if len(dict(enrolled)) > kind.fewest_people else None
 
     def weigh(self, rows: Floats, *, final: bool, cost: float) -> Evidence:
-        scores = self._scaled(self.method.walk_scores([rows])[0])
+        scores = self._scaled(self.method.likeness([rows])[0])
         return self._calibration.weigh(
             Scores(scores, scores, 0 * scores), self.names, final=final, cost=cost
         )
@@ -70,7 +70,7 @@ def _rehearse(kind: type[Method], walks: list[Floats], owners: Floats) -> tuple[
         is_stranger = owners % folds == fold
         is_probe = is_stranger | ((places == fold % sizes) & (sizes > 1))
         method = kind.of([walks[i] for i in np.flatnonzero(~is_probe)], owners[~is_probe])
-        best = method.walk_scores([walks[i] for i in np.flatnonzero(is_probe)]).max(axis=1)
+        best = method.likeness([walks[i] for i in np.flatnonzero(is_probe)]).max(axis=1)
         strangers += best[is_stranger[is_probe]].tolist()
         owned += best[~is_stranger[is_probe]].tolist()
     return np.array(strangers), np.array(owned)

@@ -20,6 +20,7 @@ class Method(ABC):
     """Made from rows of features, whose `owners` count up from 0. Each owner's lie together."""
 
     fewest_people = 1
+    ceiling: float | None = None  # the score of a perfect match, if there is one
 
     def __init__(self, rows: Floats, owners: Integers) -> None:
         self._owners, self.people = owners, int(owners[-1]) + 1
@@ -36,7 +37,13 @@ class Method(ABC):
         """(walks, people): the mean over each walk's rows. Higher is more alike."""
         sizes = np.array([len(walk) for walk in walks])
         totals = np.add.reduceat(self._scores(np.concatenate(walks)), sizes.cumsum() - sizes)
-        return np.asarray(totals / sizes[:, None])
+        means: Floats = totals / sizes[:, None]
+        return means
+
+    def likeness(self, walks: Sequence[Floats]) -> Floats:
+        """The scores on a scale without a ceiling, on which strangers' spread evenly."""
+        scores = self.walk_scores(walks)
+        return scores if self.ceiling is None else -np.log(np.maximum(self.ceiling - scores, 1e-4))
 
     @abstractmethod
     def _fit(self, rows: Floats) -> None: ...
@@ -59,6 +66,8 @@ class GaitMethod(Method):
 
 class Nearest(GaitMethod):
     """The nearest enrolled row, in the space that `_embed` makes."""
+
+    ceiling = 0
 
     def _fit(self, rows: Floats) -> None:
         self._learn(rows)
