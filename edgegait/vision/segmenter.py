@@ -17,7 +17,6 @@ from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
 _WIDEST = 3  # times its height; anything wider is a shadow or a car
-_SHAPE_LOOKS = 4  # for so many looks, a lone walker whose size is steady stays one
 _SMALLEST_PX = 20
 _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
@@ -49,11 +48,9 @@ class Segmenter:
         self._refiner, self._shapes, self._zones = refiner, shapes, zones
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
-        self._found: list[Detection] = []
-        self._looks = 0
 
-    def find(self, frame: Image, expected: list[Box]) -> list[Detection]:
-        """`expected` is where the tracker predicts people."""
+    def find(self, frame: Image, expected: list[Box], walkers: list[Box]) -> list[Detection]:
+        """`expected` is where the tracker predicts people; `walkers` were lately seen alone."""
         if isinstance(self._refiner, Subtractor):
             self._refiner.see(frame)
         regions = self._regions(self.background.changes(frame), expected)
@@ -72,14 +69,13 @@ class Segmenter:
                     and self._zones.hold(box)
                     and self._stands_out(box, mask[piece.pixels])
                 ):
-                    found.append(self._detection(frame, box, mask[piece.pixels]))
-        self._found, self._looks = found[:MOST_BODIES], self._looks + 1
-        return self._found
+                    found.append(self._detection(frame, box, mask[piece.pixels], walkers))
+        return found[:MOST_BODIES]
 
     def _stands_out(self, box: Box, mask: Image) -> bool:
         return 7 * self.background.changed_area(box) > cv2.countNonZero(mask)
 
-    def _detection(self, frame: Image, box: Box, mask: Image) -> Detection:
+    def _detection(self, frame: Image, box: Box, mask: Image, walkers: list[Box]) -> Detection:
         pixels, waist = frame[box.pixels], box.height // 2
         upper, lower = (
             cv2.mean(pixels[:waist], mask[:waist]),
@@ -87,19 +83,13 @@ class Segmenter:
         )
         colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
         light = max(sum(colours) // 6, self.background.brightness(box))
-        kind = self._kind(box, mask)
+        is_same = any(
+            2 * w.overlap(box) > box.area and 8 * abs(w.height - box.height) < box.height
+            for w in walkers
+        )
+        kind = Kind.WALKER if is_same else self._shapes.kind(mask)
         upright = kind is not Kind.THING and self._is_upright(box, mask)
         return Detection(box, mask, colours, upright, kind, light)
-
-    def _kind(self, box: Box, mask: Image) -> Kind:
-        if self._looks % _SHAPE_LOOKS and any(
-            old.alone
-            and 2 * old.box.overlap(box) > box.area
-            and 8 * abs(old.box.height - box.height) < box.height
-            for old in self._found
-        ):
-            return Kind.WALKER
-        return self._shapes.kind(mask)
 
     def _is_upright(self, box: Box, mask: Image) -> bool:
         """Narrow at the head and chest, as no pet or car is once it is in full view."""

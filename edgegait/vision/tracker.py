@@ -96,7 +96,7 @@ def _has_gone_elsewhere(old: Box, new: Box) -> bool:
     return (
         6 * min(left, right) > size
         or (30 * min(top, bottom) > size and 9 * max(top, bottom) > size)
-        or 5 * bottom > size
+        or 5 * (bottom - top) > size
     )
 
 

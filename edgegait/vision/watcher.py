@@ -14,6 +14,8 @@ from edgegait.vision.tracker import Track, Tracker
 from edgegait.vision.water import TOLERANCE, Water
 from edgegait.vision.zones import Zones
 
+_SHAPE_LOOKS = 4  # a lone walker's shape is tested at one look in so many
+
 
 class Watcher:
     """Watches one unbroken stream of working frames, all of one size."""
@@ -31,6 +33,7 @@ class Watcher:
         outliner = refiner if settings.segmenter == "refined" else Subtractor(settings.segmenter)
         self._segmenter = Segmenter(outliner, shapes, Zones(settings, self.view), self.background)
         self._tracker = Tracker(self.view)
+        self._looks = 0
 
     @property
     def tracks(self) -> list[Track]:
@@ -40,7 +43,13 @@ class Watcher:
         """Update the tracks, and return those that have ended."""
         frame = self._water.cleared(frame) if self._water else frame
         expected = [track.predict(ms) for track in self.tracks if track.upright_ms]
-        self.bodies = self._segmenter.find(frame, expected)
+        self._looks += 1
+        trusted = (
+            t for t in self.tracks if self._looks % _SHAPE_LOOKS and t.is_person and not t.thing_ms
+        )
+        self.bodies = self._segmenter.find(
+            frame, expected, [t.box for t in trusted if t.seen and t.seen.alone]
+        )
         ended = self._tracker.update(self.bodies, ms)
         boxes = (track.box for track in self.tracks if track.is_lively(ms))
         self.background.learn(ms, [box.grown(box.height // 8, box.height // 16) for box in boxes])
