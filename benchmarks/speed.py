@@ -16,12 +16,14 @@ SHARED = Path(sys.argv[1])
 sys.path.append(str(SHARED / "tools"))
 
 import cv2  # noqa: E402
+import numpy as np  # noqa: E402
 from reference_pipeline import Reference  # noqa: E402
 
 from edgegait import Pipeline  # noqa: E402
 from edgegait.capture.sources import open_source  # noqa: E402
 from edgegait.cli.main import main  # noqa: E402
 
+REPEATS = 3  # each frame counts with its median
 SCENES = {
     "casia-b-video walks": "casia-b-video/*-0?-090.avi",
     "casia-b-video empty room": "casia-b-video/*bkgrd*",
@@ -31,25 +33,36 @@ SCENES = {
 }
 
 
-def cpu_ms(pipeline: Pipeline, clip: Path) -> tuple[float, float, int]:
+def cpu_ms(pipeline: Pipeline, clip: Path) -> tuple[list[float], list[float]]:
+    """For each frame, ours and the reference's."""
     frames, reference = list(open_source(str(clip)).frames()), Reference()
-    start = time.process_time()
+    ours, theirs = [time.thread_time()], []
     for frame, seconds in frames:
         pipeline.process(frame, seconds)
+        ours.append(time.thread_time())
     pipeline.finish()
-    middle = time.process_time()
+    ours[-1] = time.thread_time()
+    theirs.append(time.thread_time())
     for frame, _ in frames:
         reference.process(frame)
-    return 1000 * (middle - start), 1000 * (time.process_time() - middle), len(frames)
+        theirs.append(time.thread_time())
+    return (1000 * np.diff(ours)).tolist(), (1000 * np.diff(theirs)).tolist()
 
 
 cv2.setNumThreads(1)
 with TemporaryDirectory() as folder:
     for clip in sorted(SHARED.glob("data/casia-b-video/*-nm-01-*")):
         main(["enrol", clip.name[:3], str(clip), "--consent=identity", "--data-dir", folder])
-    print(f"\n{'ms a frame':26}edgegait  reference  ratio")
+    print(f"\n{'ms a frame':26}edgegait  reference  ratio   slowest frame")
     with closing(Pipeline.open(folder)) as pipeline:
         for scene, pattern in SCENES.items():
-            times = [cpu_ms(pipeline, clip) for clip in sorted((SHARED / "data").glob(pattern))]
-            ours, theirs, frames = map(sum, zip(*times, strict=True))
-            print(f"{scene:26}{ours / frames:8.3f}{theirs / frames:11.3f}  1/{theirs / ours:.1f}")
+            clips = sorted((SHARED / "data").glob(pattern))
+            times = [cpu_ms(pipeline, clip) for _ in range(REPEATS) for clip in clips]
+            ours, theirs = (
+                np.concatenate(side).reshape(REPEATS, -1) for side in zip(*times, strict=True)
+            )
+            ours, theirs = np.median(ours, axis=0), np.median(theirs, axis=0).mean()
+            print(
+                f"{scene:26}{ours.mean():8.3f}{theirs:11.3f} "
+                f" 1/{theirs / ours.mean():<5.1f}{ours.max():7.1f}"
+            )

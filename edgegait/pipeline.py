@@ -107,7 +107,12 @@ class Pipeline:
 
     def _bodies(self) -> list[Body]:
         return [
-            Body(self.cases.of_body(passage).id, track.box, bool(track.seen and track.seen.alone))
+            Body(
+                self.cases.of_body(passage).id,
+                track.box,
+                not track.hidden,
+                bool(track.seen and track.seen.alone),
+            )
             for track, passage in self.observer.passages.items()
             if track.seen or track.hidden
         ]

@@ -40,7 +40,10 @@ def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
     if stray := next(
         (r for r in rows if any(c and not any(headings[i : i + 1]) for i, c in enumerate(r))), None
     ):
-        raise InputError(f"{path}: the row that begins {stray[0]!r} has a cell under no heading")
+        raise InputError(
+            f"{path}: the row that begins {stray[0]!r} has a cell under no heading; the first row"
+            " must hold them all"
+        )
     if len(set(named := list(filter(None, headings)))) < len(named):
         raise InputError(f"{path}: two columns have the same heading")
     kept = [i for i, heading in enumerate(headings) if heading]

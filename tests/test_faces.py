@@ -121,6 +121,15 @@ def test_face_and_gait_make_one_visit_from_a_few_embeddings(known, photo, monkey
     assert 1 <= len(calls) <= 5
 
 
+def test_a_face_that_is_seen_only_once_the_feet_are_out_of_view_joins_the_visit(known, photo):
+    walk = replace(approach(1, 2), end=(0, 1.35), linger_s=1)
+    pairs = zip(film(walk), film(walk, photo(1, 2)), strict=True)
+    (visit,) = ended(
+        known, (late if late[1] > walk.arrival_s - 0.2 else early for early, late in pairs)
+    )
+    assert (visit.person, visit.evidence) == ("one", ["gait", "face"])
+
+
 def test_one_persons_walk_with_anothers_face_is_undetermined(known, photo):
     (visit,) = ended(known, film(approach(1, 2), photo(2, 2)))
     assert (visit.status, visit.reason, learnt(known)) == (

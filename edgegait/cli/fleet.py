@@ -122,8 +122,11 @@ def command(options: Namespace) -> None:
             action: protocol.Action = protocol.Status()
         case ["restart"]:
             action = protocol.Restart()
-        case ["setup", *place] if len(place) <= 2 and all(map(str.isdecimal, place[1:])):
-            host, port = [*place, *[LOOPBACK, PORT][len(place) :]]
+        case ["setup"]:
+            action = protocol.Setup(LOOPBACK, PORT)
+        case ["setup", host]:
+            action = protocol.Setup(host, PORT)
+        case ["setup", host, port] if port.isdecimal():
             action = protocol.Setup(host, int(port))
         case ["forget", name]:
             action = protocol.Forget(name)

@@ -59,7 +59,7 @@ def _face_model(folder: Path) -> str | None:
     from edgegait.matchers.panel import face_models_of
 
     models = face_models_of(folder, Settings.load(folder))
-    return models and models.embedder.name
+    return models.embedder.name if models else None
 
 
 def _summary(person: Person, photos: int) -> str:

@@ -26,7 +26,8 @@ _SOMEONE_ELSE = 0.15  # the cosine of two clear faces
 class Body:
     visit: str
     box: Box
-    alone: bool
+    apart: bool  # it shares its outline with no other track
+    whole: bool  # and that is shaped like one walker
 
 
 @dataclass(frozen=True)
@@ -112,14 +113,14 @@ class Heads:
                 key=lambda b: b.box.area,
                 default=None,
             )
-            owner = body.visit if body and body.alone and _tops(body.box, box) else None
+            owner = body.visit if body and _owns(body, box) else None
             followed = matched.get(index) or self._lost(owner, matched) or self._new(box, look.ms)
             if followed:
                 self._move(followed, box, look.ms, body, owner)
                 ended += self._portray(followed, face, picture)
         for followed in list(self._followed):
             head = followed.head
-            is_turned_away = any(b.visit == head.owner and b.alone for b in look.bodies)
+            is_turned_away = any(b.visit == head.owner and b.apart for b in look.bodies)
             if look.ms - head.last_ms > _PATIENCE_MS and not is_turned_away:
                 ended.append(self._end(followed))
         return _sure([*ended, *(followed.head for followed in self._followed)])
@@ -160,7 +161,7 @@ class Heads:
             ) / 2
         is_free = all(other.head.owner != owner for other in self._followed)
         if is_free and not head.owner and head.sightings < _LEAST_SIGHTINGS:
-            head = replace(head, owner=owner)
+            head = replace(head, owner=owner, among=head.among - {owner})
         if body and body.visit != head.owner:
             head = replace(head, among=head.among | {body.visit})
         followed.head = replace(head, box=box, last_ms=ms, sightings=head.sightings + 1)
@@ -189,19 +190,21 @@ class Heads:
         """Gives the print back, unused, if it is plainly of another person."""
         head, followed.embedded = followed.head, followed.best
         assert head.portrait is not None
-        followed.head = head = replace(head, embeddings=head.embeddings + 1)
+        followed.head = replace(head, embeddings=head.embeddings + 1)
         if not (new := self._models.print_of(head.portrait, followed.best)):
             return None
         old = head.print
         if old and min(old.quality, new.quality) > 0.3 and old.vector @ new.vector < _SOMEONE_ELSE:
-            followed.head = replace(head, portrait=None)
+            followed.head = replace(followed.head, portrait=None)
             return new
         followed.prints.append(new)
         vector = np.average(
             [p.vector for p in followed.prints], 0, [p.quality + 0.01 for p in followed.prints]
         )
         vector = unit(vector) if self._models.embedder.by_cosine else vector
-        followed.head = replace(head, print=Print(vector, max(p.quality for p in followed.prints)))
+        followed.head = replace(
+            followed.head, print=Print(vector, max(p.quality for p in followed.prints))
+        )
         return None
 
     def _end(self, followed: _Followed) -> Head:
@@ -220,5 +223,11 @@ def _middle(box: Box) -> complex:
     return complex(box.left + box.right, box.top + box.bottom) / 2
 
 
-def _tops(body: Box, face: Box) -> bool:
-    return face.top - body.top < face.height and body.width < 8 * face.height
+def _owns(body: Body, face: Box) -> bool:
+    """Whether the face tops one person's body. Near the camera, only its width tells that."""
+    widest = 8 if body.whole else 3.5
+    return (
+        body.apart
+        and face.top - body.box.top < face.height
+        and body.box.width < widest * face.height
+    )

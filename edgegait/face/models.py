@@ -90,7 +90,8 @@ class FaceModels:
             return None
         grey = cv2.cvtColor(face.aligned(portrait), cv2.COLOR_BGR2GRAY)[24:104, 24:88]
         fine, coarse = (
-            np.std(grey - cv2.GaussianBlur(np.float32(grey), (0, 0), width)) for width in (1.5, 6)
+            np.std(grey - cv2.GaussianBlur(grey.astype(np.float32), (0, 0), width))
+            for width in (1.5, 6)
         )
         sharpness = np.interp(fine / (coarse + 1e-6), [_BLURRED, _SHARP], [0, 1])
         return Print(self.embedder.embed(portrait, face), min(quality, float(sharpness)))

@@ -30,5 +30,5 @@ def phase_templates(cycle: Cycle) -> Image:
     pixels = cycle.silhouettes.reshape(len(times), -1)
     # Every sum is an integer below 2**24, so single floats are exact, and far faster.
     sums = pixels.T.astype(np.float32) @ weights.T.astype(np.float32)
-    templates = sums.astype(np.uint32) // (ONE * _PER_PHASE**2)
+    templates: Image = sums.astype(np.uint32) // (ONE * _PER_PHASE**2)
     return templates.astype(np.uint8).reshape(HEIGHT, WIDTH, PHASES)

@@ -39,6 +39,10 @@ class Evidence:
     quality: float = 1.0  # its weight beside another cue
     may_name: bool = True
 
+    @property
+    def likeliest(self) -> str:
+        return self.names[int(self.odds.argmax())]
+
 
 def standing(scores: Scores, usual: float | None) -> Floats:
     """The best cosine of each row, less a share of how much more alike than usual the rest are.

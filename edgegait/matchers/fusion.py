@@ -45,7 +45,7 @@ def _jointly(cues: Sequence[Evidence], cost: float) -> Verdict:
         odds[[names[name] for name in cue.names]] += cue.quality * ratios
     chances = np.exp(odds - np.logaddexp(0, np.logaddexp.reduce(odds)))
     best, enrolled = list(names)[odds.argmax()], float(chances.sum())
-    is_vouched = any(cue.may_name and cue.names[cue.odds.argmax()] == best for cue in cues)
+    is_vouched = any(cue.may_name and cue.likeliest == best for cue in cues)
     # A cue that names them by itself has already ruled out the rest of the roster.
     is_named = any(cue.verdict.person == best for cue in cues)
     if is_vouched and (

@@ -92,4 +92,4 @@ class Panel:
             from edgegait.matchers.papers.face_zones import ZonesMatcher
 
             return ZonesMatcher(self.roster, cost)
-        return self.face_models and FaceMatcher(self.face_models, self.roster, cost)
+        return FaceMatcher(self.face_models, self.roster, cost) if self.face_models else None

@@ -34,7 +34,8 @@ class HomeAssistant:
         self._seen: dict[str, str] = notes.get("seen", {})  # uid: time, the latest last
         self._people: dict[str, str] = {}
         self._fired: deque[str] = deque(maxlen=100)
-        self._revision, self._alarmed_at, self._repeat_at = -1, -math.inf, math.inf
+        self._revision: object = None
+        self._alarmed_at, self._repeat_at = -math.inf, math.inf
         link.listen("homeassistant/status", self._on_status)
         link.listen(f"{self._base}/set/+", self._on_switch)
         self.tick(occupied=False)

@@ -23,7 +23,7 @@ _HARMONICS = 2
 def angles(joints: Floats) -> Floats:
     """Degrees (..., 3) of the thigh from the vertical, the knee's bend, and the foot from level."""
     thigh, shank, foot = np.moveaxis(np.diff(joints), -1, 0)
-    return np.degrees(np.angle(np.stack([thigh * 1j, thigh * shank.conj(), foot], axis=-1)))
+    return np.asarray(np.angle(np.stack([thigh * 1j, thigh * shank.conj(), foot], axis=-1), True))
 
 
 def measures(legs: Legs) -> dict[str, float]:

@@ -91,7 +91,7 @@ def _has_gone_elsewhere(old: Box, new: Box) -> bool:
 
     Before a camera at eye level, only the feet of someone who comes straight on move.
     """
-    left, top, right, bottom = map(abs, map(sub, old, new))
+    left, top, right, bottom = (abs(a - b) for a, b in zip(old, new, strict=True))
     size = max(old.height, new.height) + _JITTER_PX
     return (
         6 * min(left, right) > size

@@ -29,4 +29,5 @@ class Water:
         calm = np.minimum(grey, self._floor)
         # Haze lifts the blacks and dims the whites.
         clear = (calm - np.median(self._floor[::4, ::4])) * _GAIN + _FLOOR_LEVEL
-        return cv2.cvtColor(clear.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        grey = clear.clip(0, 255).astype(np.uint8)
+        return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))

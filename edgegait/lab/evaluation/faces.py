@@ -64,10 +64,7 @@ def pointing(bench: Bench) -> Iterator[Figure]:
         """For each probe, the best match and the name given."""
         with door_with(bench, {}, {who: frontal[who] for who in enrolled}) as door:
             cues = [door.panel.weigh([], _print(bench, path), final=True) for *_, path in probes]
-        return [
-            (c[0].names[c[0].odds.argmax()], c[0].verdict.person) if c else (None, None)
-            for c in cues
-        ]
+        return [(c[0].likeliest, c[0].verdict.person) if c else (None, None) for c in cues]
 
     first = [
         (pan, who == best)
@@ -116,7 +113,9 @@ def fusion(bench: Bench) -> Iterator[Figure]:
                     photo = rng.choice(
                         [str(path) for x, pan, path in probes if x == who and pan <= 45]
                     )
-                    trials = {"gait alone": (steps, None)}
+                    trials: dict[str, tuple[list[object], Print | None]] = {
+                        "gait alone": (steps, None)
+                    }
                     for spoil in _SPOILS:
                         face = _print(bench, Path(photo), spoil)
                         trials |= {

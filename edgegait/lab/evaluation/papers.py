@@ -174,7 +174,7 @@ def _kth(bench: Bench, name: str) -> list[float]:
         with door_with(replace(bench, matcher=name), enrolled) as door:
             for clip, walk in ((c, w) for c in clips if c[-1] == "b" for w in clips[c]):
                 cues = door.panel.weigh(door.panel.features(walk.cycles()), None, final=True)
-                first = cues[0].names[cues[0].odds.argmax()] if cues else None
+                first = cues[0].likeliest if cues else None
                 outcomes.append(
                     (clip[:8], clip[:8] in half, first, door.panel.verdict(cues, final=True))
                 )

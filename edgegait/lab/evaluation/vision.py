@@ -45,17 +45,17 @@ def shape_codebook(bench: Bench) -> Iterator[Figure]:
     rng, times = np.random.default_rng(0), np.arange(0, 1, 0.25).tolist()
 
     def cut(masks: Iterable[Image]) -> list[Image]:
-        boxes = ((mask, *cv2.boundingRect(mask)) for mask in masks)
-        return [255 * m[y : y + h, x : x + w] for m, x, y, w, h in boxes if h >= 20]
+        boxes = ((mask, cv2.boundingRect(mask)) for mask in masks)
+        return [255 * m[y : y + h, x : x + w] for m, (x, y, w, h) in boxes if h >= 20]
 
     def rendered(shape: Shape, count: int) -> list[Image]:
-        poses = (
-            (Body.random(i), times, rng.uniform(0, 360), rng.uniform(1, 3.5)) for i in range(count)
-        )
+        poses = ((Body.random(i), rng.uniform(0, 360), rng.uniform(1, 3.5)) for i in range(count))
         return cut(
-            m
-            for *pose, up in poses
-            for m in walking_masks(*pose, camera_height_m=up, distance_m=5, shape=shape)
+            mask
+            for body, view, up in poses
+            for mask in walking_masks(
+                body, times, view, camera_height_m=up, distance_m=5, shape=shape
+            )
         )
 
     def rows(masks: list[Image]) -> Floats:

@@ -27,6 +27,6 @@ def submerged(frames: Iterable[tuple[Image, float]], seed: int) -> Iterator[tupl
         veins = np.exp(-((np.sin(turns).sum(axis=2) / 0.45) ** 2))
         lit = frame * (1 + _CAUSTICS * veins)[..., None]
         shift = np.cos(turns) @ ways.T * np.float32(_BEND * height / np.sqrt(_WAVES / 4))
-        bent = cv2.remap(lit, places + shift, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        bent = cv2.remap(lit, places + shift, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         grain = _NOISE * rng.standard_normal((height, width, 1), np.float32)
         yield np.uint8((_CLARITY * bent + (1 - _CLARITY) * _VEIL + grain).clip(0, 255)), seconds  # type: ignore[misc]

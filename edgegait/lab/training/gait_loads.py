@@ -38,7 +38,7 @@ def fit_loads(
     )
     adam = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(adam, 1e-3, _STEPS)
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
+    with torch.enable_grad():
         for batch in torch.randint(len(rows), (_STEPS, _BATCH)):
             adam.zero_grad()
             torch.autograd.backward(

@@ -37,29 +37,38 @@ def middle_modes(signal: Floats) -> Floats:
     """Without the first mode, which is noise, and the residue, which is drift."""
     # A clean signal has no noise to fill the first mode, so it is given some.
     masked = signal + 0.1 * np.ptp(signal) * (-1) ** np.arange(len(signal))
-    sifter = EMD(FIXE=3)
-    sifter.emd(masked / (scale := np.ptp(signal) + 1e-9), max_imf=4)
+    sifter = EMD(FIXE=2)
+    sifter.emd(masked / (scale := np.ptp(signal) + 1e-9), max_imf=5)
     return np.asarray(sifter.get_imfs_and_residue()[0][1:].sum(axis=0) * scale)
 
 
 def spectra(paths: Floats, *, decompose: bool = True) -> Floats:
     """(marker, feature), of paths (SAMPLES, marker, axis)."""
-    paths = np.apply_along_axis(middle_modes, 0, paths) if decompose else paths
+    if decompose:  # a single swing would pass for drift, so the cycle is set between two copies
+        paths = np.apply_along_axis(middle_modes, 0, np.vstack([paths] * 3))[SAMPLES:-SAMPLES]
     sizes = np.abs(np.fft.rfft(paths, axis=0))[1 : _HARMONICS + 1]
     return np.asarray(np.sqrt(sizes).swapaxes(0, 1).reshape(paths.shape[1], -1))
 
 
 def marker_cycles(markers: Markers) -> list[Floats]:
-    """Each cycle's paths about the middle of the body, from one strike of the left foot."""
+    """Each cycle's paths about the middle of the body, by the foot that strikes more often."""
     points = markers.points - markers.points.mean(axis=1, keepdims=True) * [1, 0, 1]
-    left, up, _ = points.mean(axis=0).T
-    feet = np.flatnonzero(up < up.min() + 0.15)
-    foot = feet[left[feet].argmax()]
-    swing, seconds = points[:, foot, 2], markers.seconds
-    apart = max(_SHORTEST_CYCLE_S / np.median(np.diff(seconds)), 1)
-    peaks = seconds[find_peaks(swing, np.quantile(swing, 0.75), distance=apart)[0]]
-    centred = Markers(markers.names, seconds, points)
-    cycles = (centred.at(np.linspace(a, b, SAMPLES, endpoint=False)) for a, b in pairwise(peaks))
+    (left, up, _), seconds = points.mean(axis=0).T, markers.seconds
+    low, apart = (
+        np.flatnonzero(up < up.min() + 0.15),
+        max(_SHORTEST_CYCLE_S / np.median(np.diff(seconds)), 1),
+    )
+    strikes = {
+        foot: seconds[
+            find_peaks(swing := points[:, foot, 2], np.quantile(swing, 0.75), distance=apart)[0]
+        ]
+        for foot in (low[left[low].argmax()], low[left[low].argmin()])
+    }
+    foot, centred = (
+        max(strikes, key=lambda f: len(strikes[f])),
+        Markers(markers.names, seconds, points),
+    )
+    cycles = (centred.at(np.linspace(*span, SAMPLES, False)) for span in pairwise(strikes[foot]))
     return [aligned(paths, paths[:, foot, 2]) for paths in cycles]
 
 

@@ -40,7 +40,10 @@ class GeiPcaMda(Nearest):
         expanded = np.array([_distorted(row, *how) for row in rows for how in DISTORTIONS])
         self._pca = PCA(min(len(expanded) // 3, _MOST_COMPONENTS), random_state=0)
         self._mda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.02)
-        self._mda.fit(self._pca.fit_transform(expanded), self._owners.repeat(len(DISTORTIONS)))
+        owners = self._owners.repeat(len(DISTORTIONS))
+        # Distances are in units of the roster's own spread, so that rehearsals on part of it hold.
+        self._scale = self._mda.fit_transform(self._pca.fit_transform(expanded), owners).std()
 
     def _embed(self, rows: Floats) -> Floats:
-        return np.asarray(self._mda.transform(self._pca.transform(rows.reshape(len(rows), -1))))
+        reduced = self._pca.transform(rows.reshape(len(rows), -1))
+        return np.asarray(self._mda.transform(reduced) / self._scale)

@@ -30,8 +30,10 @@ def marker_walk(path: Path, settings: Settings) -> NewWalk:
     if len(markers.names) > _MOST_MARKERS:
         raise InputError(f"{path}: more than {_MOST_MARKERS} markers")
     if not (cycles := marker_cycles(markers)[:_MOST_CYCLES]):
-        raise InputError(f"{path}: it holds no whole cycle of the left foot")
-    np.savez_compressed(file := io.BytesIO(), names=markers.names, cycles=np.float32(cycles))
+        raise InputError(f"{path}: it holds no whole cycle")
+    np.savez_compressed(
+        file := io.BytesIO(), names=markers.names, cycles=np.array(cycles, np.float32)
+    )
     source = path.name.encode(errors="replace").decode()
     return NewWalk(settings.device, source, len(cycles), file.getvalue(), environment=MARKERS)
 

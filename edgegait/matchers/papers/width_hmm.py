@@ -59,7 +59,7 @@ class WidthHmm(GaitMethod):
 
     def _scores(self, rows: Floats) -> Floats:
         observed = self._observed(rows)
-        return np.column_stack([_log_likelihoods(m, observed) for m in self._models]) / _MOMENTS
+        return np.column_stack([_log_likelihoods(m, observed) / _MOMENTS for m in self._models])
 
 
 def _log_likelihoods(model: GaussianHMM, sequences: Floats) -> Floats:
