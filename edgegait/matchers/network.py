@@ -27,7 +27,7 @@ T = TypeVar("T")
 INPUT = "templates"
 SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
 LOADS = ("nothing", "bag", "coat")
-_SURE = 0.6
+_SURE = 0.5
 
 
 class Reading(NamedTuple):

@@ -22,7 +22,7 @@ def inherit(model: Path, trunk: Trunk, embedder: Embedder, examples: Tensor) -> 
         if node.op_type == "DequantizeLinear" and node.input[0] in stored:
             levels, scale, zero = (stored[name] for name in node.input)
             stored[node.output[0]] = ((levels.float().movedim(0, -1) - zero) * scale).movedim(-1, 0)
-    convolutions = [node for node in graph.node if node.op_type == "Conv"]
+    convolutions = [n for n in graph.node if n.op_type == "Conv" and "loads" not in n.name]
     after_stem = next(node for node in graph.node if node.op_type == "Add")
     trunk.row_bias.copy_(stored[after_stem.input[1]])
     embedder.project.copy_(next(t for name, t in stored.items() if name.endswith("project")))

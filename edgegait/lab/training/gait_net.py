@@ -63,15 +63,3 @@ class NearIdentity(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         product: Tensor = vectors + self.rest(vectors)
         return product
-
-
-class WithLoads(nn.Module):
-    """Appends to each vector the log odds of what is carried, from the same features."""
-
-    def __init__(self, trunk: nn.Module, vector: nn.Module, loads: nn.Module) -> None:
-        super().__init__()
-        self.trunk, self.vector, self.loads = trunk, vector, loads
-
-    def forward(self, templates: Tensor) -> Tensor:
-        features = self.trunk(templates)
-        return torch.cat([self.vector(features), self.loads(features.flatten(1))], dim=1)

@@ -15,15 +15,8 @@ from edgegait.errors import InputError
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_inherit import inherit
-from edgegait.lab.training.gait_loads import fit_loads
-from edgegait.lab.training.gait_net import (
-    PER_STRIP,
-    STRIPS,
-    Embedder,
-    NearIdentity,
-    Trunk,
-    WithLoads,
-)
+from edgegait.lab.training.gait_loads import with_loads
+from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, NearIdentity, Trunk
 from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
@@ -122,10 +115,8 @@ class GaitTask(Task):
             scatter += _OUTFIT_WEIGHT * _scatter(outfits)
         variances, axes = torch.linalg.eigh(scatter)
         scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
-        trunk, embedder = self.network.children()
-        vector = nn.Sequential(embedder, NearIdentity(axes * scales @ axes.T))
-        loads = fit_loads(trunk, self._real, self._recipe, self._rng)
-        return WithLoads(trunk, vector, loads) if loads else nn.Sequential(trunk, vector)
+        whitened = nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
+        return with_loads(whitened, self._real, self._recipe, self._rng)
 
     def _unit_vectors(self, templates: Tensor) -> Tensor:
         with half_precision():
