@@ -44,10 +44,11 @@ def middle_modes(signal: Floats) -> Floats:
 
 def spectra(paths: Floats, *, decompose: bool = True) -> Floats:
     """(marker, feature), of paths (SAMPLES, marker, axis)."""
+    places = paths.mean(axis=0)  # the limbs' lengths, which the residue would take with it
     if decompose:  # a single swing would pass for drift, so the cycle is set between two copies
         paths = np.apply_along_axis(middle_modes, 0, np.vstack([paths] * 3))[SAMPLES:-SAMPLES]
     sizes = np.abs(np.fft.rfft(paths, axis=0))[1 : _HARMONICS + 1]
-    return np.asarray(np.sqrt(sizes).swapaxes(0, 1).reshape(paths.shape[1], -1))
+    return np.hstack([np.sqrt(sizes).swapaxes(0, 1).reshape(paths.shape[1], -1), places])
 
 
 def marker_cycles(markers: Markers) -> list[Floats]:
