@@ -228,18 +228,13 @@ def kuchi(bench: Bench) -> Iterator[Figure]:
     """Each CMU walk is left out in turn. Noise is added to every sample of every marker."""
     paths = sorted(datasets.existing(bench.data / "cmu-mocap").glob("*.csv"))
     recorded, owners = list(map(read_markers, paths)), np.array([int(p.name[:2]) for p in paths])
-    chosen = [
-        i
-        for i, name in enumerate(recorded[0].names)
-        if name.endswith(("knee", "ankle", "toe", "wrist", "head"))
-    ]
     rng = np.random.default_rng(0)
     for noise_m, decompose in product((0, 0.02), (True, False)):
         noisy = [
             replace(m, points=m.points + rng.normal(0, noise_m, m.points.shape)) for m in recorded
         ]
         walks = [
-            np.array([emd.spectra(c[:, chosen], decompose=decompose) for c in emd.marker_cycles(m)])
+            np.array([emd.spectra(c, decompose=decompose) for c in emd.marker_cycles(m)])
             for m in noisy
         ]
         singly, fused = [], []
@@ -249,7 +244,7 @@ def kuchi(bench: Bench) -> Iterator[Figure]:
             odds = (
                 method.by_marker(walk).mean(axis=1)
                 if len(walk)
-                else np.full((len(chosen), 1), np.nan)
+                else np.full((len(recorded[0].names), 1), np.nan)
             )
             truth = np.unique(owners).searchsorted(owners[index]) if len(walk) else -1
             singly.append(odds.argmax(axis=1) == truth)

@@ -9,13 +9,11 @@ from dtaidistance import dtw
 from PyEMD import EMD
 from scipy.signal import find_peaks, resample
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from edgegait.arrays import Floats
 from edgegait.gait.cycles import Cycle
 from edgegait.markers import Markers
-from edgegait.matchers.papers.method import GaitMethod
+from edgegait.matchers.papers.method import GaitMethod, spread_within
 from edgegait.traits.body import fit_legs, one_leg
 
 SAMPLES, _HARMONICS = 64, 8
@@ -84,18 +82,24 @@ class Emd(GaitMethod):
         return spectra(aligned(np.stack([joints.real, joints.imag], axis=2), joints[:, 1].real))
 
     def _fit(self, rows: Floats) -> None:
+        # In units of what varies within a person, so that steady features count for more.
+        flat = rows.reshape(len(rows), -1)
+        self._mean, self._scale = flat.mean(axis=0), spread_within(flat, self._owners, 0.02)
         self._networks = [
-            make_pipeline(
-                StandardScaler(),
-                MLPClassifier([_HIDDEN], alpha=_DECAY, solver="lbfgs", max_iter=40, random_state=0),
-            ).fit(marker, self._owners)
-            for marker in rows.swapaxes(0, 1)
+            MLPClassifier([_HIDDEN], alpha=_DECAY, solver="lbfgs", max_iter=40, random_state=0).fit(
+                marker, self._owners
+            )
+            for marker in self._markers(rows)
         ]
 
     def by_marker(self, rows: Floats) -> Floats:
         """Log probabilities (marker, row, person)."""
-        pairs = zip(self._networks, rows.swapaxes(0, 1), strict=True)
+        pairs = zip(self._networks, self._markers(rows), strict=True)
         return np.log([network.predict_proba(marker) + 1e-6 for network, marker in pairs])
+
+    def _markers(self, rows: Floats) -> Floats:
+        scaled: Floats = (rows.reshape(len(rows), -1) - self._mean) / self._scale
+        return scaled.reshape(rows.shape).swapaxes(0, 1)
 
     def _scores(self, rows: Floats) -> Floats:
         return np.asarray(self.by_marker(rows).mean(axis=0))

@@ -92,7 +92,9 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
     )
 
 
-def spread_within(rows: Floats, owners: Integers) -> Floats:
+def spread_within(rows: Floats, owners: Integers, overall: float = 0.2) -> Floats:
     """Each column's deviation within people, drawn a little toward that over all."""
     means = np.array([rows[owners == owner].mean(axis=0) for owner in range(owners[-1] + 1)])
-    return np.asarray(np.sqrt((rows - means[owners]).var(axis=0) + 0.2 * rows.var(axis=0)) + 1e-6)
+    return np.asarray(
+        np.sqrt((rows - means[owners]).var(axis=0) + overall * rows.var(axis=0)) + 1e-6
+    )
