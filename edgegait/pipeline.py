@@ -134,6 +134,13 @@ class Pipeline:
             verdict = self.panel.verdict(cues, final=final)
         else:
             verdict = Verdict("undetermined", reason=case.obstacle)
+        if (
+            verdict.status == "stranger"
+            and not face
+            and case.passage
+            and case.passage.was_encumbered
+        ):
+            verdict = Verdict("undetermined", reason="overlapping")
         if verdict.status == "undetermined" and not final:
             return None
         case.decided = True

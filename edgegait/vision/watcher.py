@@ -44,9 +44,7 @@ class Watcher:
         frame = self._water.cleared(frame) if self._water else frame
         expected = [track.predict(ms) for track in self.tracks if track.upright_ms]
         self._looks += 1
-        trusted = (
-            t for t in self.tracks if self._looks % _SHAPE_LOOKS and t.is_person and not t.thing_ms
-        )
+        trusted = (t for t in self.tracks if self._looks % _SHAPE_LOOKS and t.is_plain_walker)
         self.bodies = self._segmenter.find(
             frame, expected, [t.box for t in trusted if t.seen and t.seen.alone]
         )

@@ -43,6 +43,11 @@ class Passage:
     def needs_frames(self) -> bool:
         return len(self.periods) < _AMPLE_CYCLES
 
+    @property
+    def was_encumbered(self) -> bool:
+        """A pram or a companion showed so often that the outlines without one are doubtful too."""
+        return 3 * self.obstacles["overlapping"] > len(self._usable)
+
     def observe(self, ms: int, *, others_in_view: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
         self._shared_ms += others_in_view * (ms - self._last_ms)
