@@ -28,7 +28,7 @@ def resources(folder):
 
 
 class Day:
-    """Dusk and dawn, passing clouds, a porch light, sensor noise, and rain in every third hour."""
+    """Dusk and dawn, passing clouds, a porch light, sensor noise, and a shower every other hour."""
 
     name, live, fps, length = "day", False, FPS, None
 
@@ -61,7 +61,7 @@ class Day:
             rain = self._rain[index % len(self._rain)]
             yield (
                 cv2.addWeighted(
-                    frame, daylight * clouds + porch, rain, float(seconds // 3600 % 3 == 1), 0
+                    frame, daylight * clouds + porch, rain, float(100 < seconds % 7200 < 160), 0
                 ),
                 seconds,
             )

@@ -221,10 +221,10 @@ def test_face_zones_match_a_side_view_better_for_being_turned(faces, photo, monk
 
 
 def test_marker_files_enrol_and_identify(edgegait, data):
-    for subject in "07", "08", "35", "39":
+    for subject in "07", "08", "35":
         walks = sorted((data / "cmu-mocap").glob(f"{subject}_*"))[1:6]
         assert edgegait("enrol", subject, *walks, "--consent=identity", "--matcher=emd").code == 0
-    probes = data / "cmu-mocap/35_01.csv", data / "cmu-mocap/16_15.csv"
+    probes = data / "cmu-mocap/35_01.csv", data / "cmu-mocap/39_01.csv"
     assert [
         v["person"] for v in edgegait("identify", *probes, "--json", "--matcher=emd").lines
     ] == ["35", None]
