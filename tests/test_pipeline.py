@@ -184,3 +184,13 @@ def test_someone_in_view_from_the_first_frame_makes_one_visit_and_no_mistake(pip
     messages = play(pipeline, film(approach(HOUSEHOLD[name], 2, start_s=0)))
     assert [message.phase for message in messages].count("ended") == 1
     assert {(m.status, m.person) for m in messages} <= {("known", name), ("undetermined", None)}
+
+
+def test_rain_makes_no_visit(pipeline):
+    rng, frames = np.random.default_rng(0), []
+    for index in range(200):
+        streaks = np.zeros((240, 320, 3), np.uint8)
+        for x, y in rng.integers(0, (320, 240), (150 * (index > 20), 2)).tolist():
+            cv2.line(streaks, (x, y), (x + 2, y + 12), (45, 45, 45))
+        frames.append((cv2.add(DOORWAY.frame([], index / 10), streaks), index / 10))
+    assert play(pipeline, frames) == []

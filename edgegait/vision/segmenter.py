@@ -17,6 +17,7 @@ from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
 _WIDEST = 3  # times its height; anything wider is a shadow or a car
+_LEAST_BULK = 11  # per cent of the square of its height; streaks of rain have less
 _SMALLEST_PX = 20
 _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
@@ -95,6 +96,8 @@ class Segmenter:
         """Narrow at the head and chest, as no pet or car is once it is in full view."""
         height = box.height
         if box.left == 0 or box.right == self._view.right or 2 * box.width > 3 * height:
+            return False
+        if 100 * cv2.countNonZero(mask) < _LEAST_BULK * height**2:
             return False
         crown, chest = mask[: height // 12 + 1], mask[height // 5 : height // 2]
         has_head = box.top == 0 or 3 * cv2.countNonZero(crown) < height * len(crown)

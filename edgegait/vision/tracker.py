@@ -65,7 +65,8 @@ class Track:
             self.thing_ms += elapsed
         self.was_encumbered |= detection.upright and not detection.alone
         if detection.upright and 6 * abs(detection.box.height - self.box.height) < self.box.height:
-            self.upright_ms += elapsed
+            is_doubtful = detection.box.height < _JITTER_PX and not self.is_person  # as rain is
+            self.upright_ms += elapsed // 2 if is_doubtful else elapsed
         elif not self.is_person:  # a shape that flickers must start again
             self.upright_ms //= 2
             self._anchor, self.has_moved = detection.box, False

@@ -62,7 +62,7 @@ def door_with(
     with TemporaryDirectory() as folder:
         models = face_models_of(Path(folder), bench.settings)
         with closing(Roster(Path(folder))) as roster, roster.database.transaction():
-            for name in {**people, **faces}:
+            for name in dict.fromkeys([*filter(people.get, people), *faces]):
                 photos = [models.photo(faces[name])] if models and name in faces else []
                 roster.enrol(name, ["identity"], people.get(name, []), photos)
         with closing(Pipeline(Path(folder), bench.settings)) as pipeline:
