@@ -15,7 +15,7 @@ import platformdirs
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, force_setattr
 
-from edgegait.errors import InputError
+from edgegait.errors import InputError, plainly
 from edgegait.files import read_json, read_toml, write_whole
 from edgegait.updates.slots import RELEASED, Slots
 
@@ -145,7 +145,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
         try:
             return msgspec.convert(asdict(self) | dict(changes), Settings)
         except msgspec.ValidationError as error:
-            raise InputError(str(error).replace("`$.", "`")) from error
+            raise InputError(plainly(error)) from error
 
     @classmethod
     def load(cls, folder: Path, slot: Path | None = None) -> Settings:

@@ -11,3 +11,8 @@ class InputError(EdgegaitError, ValueError):
 
 class StorageError(EdgegaitError):
     """A database that is damaged, locked or full. What it holds is left as it was."""
+
+
+def plainly(error: Exception) -> str:
+    """msgspec's complaint, with keys as users write them."""
+    return str(error).replace("`$.", "`")

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from edgegait.errors import EdgegaitError, InputError
+from edgegait.errors import EdgegaitError, InputError, plainly
 
 LARGEST_BYTES = 64 * 1024
 _LARGEST_JSON_BYTES = 4 << 20
@@ -34,7 +34,7 @@ def read_toml(path: Path, kind: type[T]) -> T:
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise InputError(f"{path}: {str(error).replace('`$.', '`')}") from error
+        raise InputError(f"{path}: {plainly(error)}") from error
 
 
 def read_json(path: Path, kind: type[T], *, missing: T | None = None) -> T:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, ValidationError, convert, field
 
-from edgegait.errors import InputError
+from edgegait.errors import InputError, plainly
 from edgegait.files import read_json, write_json
 
 LOOPBACK, PORT, MINUTES = "127.0.0.1", 8484, 30
@@ -28,7 +28,7 @@ class Invitation(Struct, frozen=True):
         try:
             return convert(given, cls)
         except ValidationError as error:
-            raise InputError(str(error).replace("`$.", "`")) from error
+            raise InputError(plainly(error)) from error
 
     def url(self, board: str) -> str:
         """`board` is its name, for a page that listens on every address."""

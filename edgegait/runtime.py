@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
 import threading
@@ -45,8 +46,8 @@ class Network:
 
     def __init__(self, path: Path, input_name: str | None = None, runtime: str = "cpu") -> None:
         try:
-            self.digest = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-            engine = _LiteRT(path) if path.suffix == ".tflite" else _Onnx(path, runtime)
+            content = path.read_bytes()
+            engine = _LiteRT(content) if path.suffix == ".tflite" else _Onnx(content, runtime)
         except OSError as error:
             raise InputError(f"{path}: cannot read the model: {error.strerror}") from error
         except ModuleNotFoundError as error:
@@ -59,19 +60,18 @@ class Network:
             raise InputError(f"{path}: not a model that takes {input_name or 'one input'}")
         (self.input_shape,) = engine.inputs.values()
         self.run, self.metadata = engine.run, engine.metadata
+        self.digest = hashlib.sha256(content).hexdigest()[:16]
         self.runtime = engine.runtime  # the one in use, which may not be the one asked for
 
 
 class _Onnx:
-    def __init__(self, path: Path, runtime: str) -> None:
+    def __init__(self, content: bytes, runtime: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # its errors reach us as exceptions
         wanted = runtime if runtime in installed_runtimes() and runtime in PROVIDERS else "cpu"
         providers = list(PROVIDERS.values())[list(PROVIDERS).index(wanted) :]
-        session = self._session = onnxruntime.InferenceSession(
-            path.read_bytes(), options, providers
-        )
+        session = self._session = onnxruntime.InferenceSession(content, options, providers)
         self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
         self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
         self.runtime = next(n for n, p in PROVIDERS.items() if p == session.get_providers()[0])
@@ -84,10 +84,10 @@ class _Onnx:
 class _LiteRT:
     runtime = "litert"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, content: bytes) -> None:
         package = "tflite_runtime" if not find_spec("ai_edge_litert") else "ai_edge_litert"
         self._interpreter = import_module(f"{package}.interpreter").Interpreter(
-            model_content=path.read_bytes(), num_threads=1
+            model_content=content, num_threads=1
         )
         self._interpreter.allocate_tensors()
         inputs, self._lock = self._interpreter.get_input_details(), threading.Lock()
@@ -97,8 +97,8 @@ class _LiteRT:
             for i in inputs
         }
         self.metadata: dict[str, str] = {}
-        if is_zipfile(path):  # TFLite's own way to carry files
-            with ZipFile(path) as attached:
+        if is_zipfile(file := io.BytesIO(content)):  # TFLite's own way to carry files
+            with ZipFile(file) as attached:
                 if "metadata.json" in attached.namelist():
                     self.metadata = json.loads(attached.read("metadata.json"))
 

@@ -44,6 +44,7 @@ threshold_source = "pairs of faces that are in view together in ChokePoint"
 
 @pytest.fixture(scope="session")
 def _face_models(data, pytestconfig):
+    needs("npm")
     models = pytestconfig.cache.mkdir("face-models")
     subprocess.run([sys.executable, data.parent / "tools/get_test_models.py", models], check=True)
     return models

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class Feed:
         self._fault: str | None = None
         self._heard_at = time.monotonic()  # of a frame, or of a failure to get one
         self._size: tuple[int, ...] = ()
-        self._resized_at = -float(_NEWS_S)
+        self._resized_at = -math.inf
 
     @property
     def problem(self) -> str | None:
@@ -55,12 +56,9 @@ class Feed:
             return self._fault
         if now - self._heard_at > _SILENT_S:
             return f"{name}: the camera gives no frames"
-        is_news = self._resized_at > 0 and now - self._resized_at < _NEWS_S
-        return (
-            f"{name}: the picture's size changed to {self._size[1]}x{self._size[0]}"
-            if is_news
-            else None
-        )
+        if now - self._resized_at < _NEWS_S:
+            return f"{name}: the picture's size changed to {self._size[1]}x{self._size[0]}"
+        return None
 
     @property
     def is_stuck(self) -> bool:

@@ -46,7 +46,8 @@ class ScopedTraits:
         ):
             traits |= regularity(today, self._own(name, revision), shipped_rule())
         if "custom" in scopes and cycles:
-            recalled = {q: m.recall(style(cycles)) for q, m in self._memories(revision).items()}
+            todays = style(cycles)
+            recalled = {q: m.recall(todays) for q, m in self._memories(revision).items()}
             traits |= {CUSTOM + question: trait for question, trait in recalled.items() if trait}
         return traits
 

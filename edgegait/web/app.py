@@ -16,7 +16,7 @@ from msgspec import Struct
 from edgegait.config import PLACEMENT, save_settings
 from edgegait.enrolment import lone_takes
 from edgegait.erasure import erase
-from edgegait.errors import EdgegaitError, InputError
+from edgegait.errors import EdgegaitError, InputError, plainly
 from edgegait.roster.names import check_until, clean_name, scopes_of
 from edgegait.roster.store import Roster
 from edgegait.traits.calibration import calibrate
@@ -132,7 +132,7 @@ def _given(kind: type[T]) -> T:
     try:
         return msgspec.json.decode(request.get_data(), type=kind)
     except (msgspec.MsgspecError, ValueError, RecursionError) as error:
-        raise InputError(str(error).replace("`$.", "`")) from error
+        raise InputError(plainly(error)) from error
 
 
 def _place(folder: Path, view: Viewfinder, changes: dict[str, Any]) -> dict[str, str]:
