@@ -12,6 +12,7 @@ _LESSON_MS, _CALM_LESSONS = 200, 5  # with no change to explain, so many lessons
 _COARSE_HEIGHT = 120
 _LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
 _SETTLED_LESSONS = 2
+_MOST_BLOBS = 30
 _UNITY = 256
 _BURNT = 244
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -47,8 +48,9 @@ class Background:
         self._changes, self._is_still_lit = [], 3 * count <= 2 * self.changed.size
         if count < 12 or not self._is_still_lit:
             return []
-        cells = cv2.threshold(halved(self.changed), 100, 255, cv2.THRESH_BINARY)[1]
-        found = blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
+        if len(found := self._blobs()) > _MOST_BLOBS:  # rain or snow: only solid change counts
+            self.changed = cv2.morphologyEx(self.changed, cv2.MORPH_OPEN, _NEIGHBOURS)
+            found = self._blobs()
         self._changes = [box for box in found if box.area > 16 * self.step**2]
         return self._changes
 
@@ -92,6 +94,10 @@ class Background:
             tolerance[coarse], self._settled[coarse] = self._tolerance[coarse], 0
         self.plate, self._tolerance, self._last_lesson = plate, tolerance, self._coarse.copy()
         self._derive_limits()
+
+    def _blobs(self) -> list[Box]:
+        cells = cv2.threshold(halved(self.changed), 100, 255, cv2.THRESH_BINARY)[1]
+        return blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
 
     def _is_explained(self, people: list[Box]) -> bool:
         """Whether all that has changed lies about one person. A crowd needs a fresh plate."""
