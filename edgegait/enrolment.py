@@ -28,6 +28,7 @@ REMEDIES: dict[Reason | None, str] = {
     "head out of view": "the head is out of view; tilt the camera up or start further away",
     "too small": "the person is too small; walk nearer, or raise working_height",
     "too dark": "it is too dark; film in more light",
+    "changing light": "the light keeps changing; film in steady light",
     "too few frames": "it has too few frames a second; gait needs ten",
     "overlapping": "something overlaps the person; film them alone, with nothing to push",
 }

@@ -15,6 +15,7 @@ Reason = Literal[
     "head out of view",
     "too small",
     "too dark",
+    "changing light",
     "too few frames",
     "overlapping",
     "too close to call",

@@ -134,13 +134,9 @@ class Pipeline:
             verdict = self.panel.verdict(cues, final=final)
         else:
             verdict = Verdict("undetermined", reason=case.obstacle)
-        if (
-            verdict.status == "stranger"
-            and not face
-            and case.passage
-            and case.passage.was_encumbered
-        ):
-            verdict = Verdict("undetermined", reason="overlapping")
+        is_unmatched = verdict.status == "stranger" or verdict.reason == "too close to call"
+        if is_unmatched and not face and case.passage and case.passage.doubt:
+            verdict = Verdict("undetermined", reason=case.passage.doubt)
         if verdict.status == "undetermined" and not final:
             return None
         case.decided = True

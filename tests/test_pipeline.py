@@ -186,11 +186,31 @@ def test_someone_in_view_from_the_first_frame_makes_one_visit_and_no_mistake(pip
     assert {(m.status, m.person) for m in messages} <= {("known", name), ("undetermined", None)}
 
 
-def test_rain_makes_no_visit(pipeline):
-    rng, frames = np.random.default_rng(0), []
-    for index in range(200):
-        streaks = np.zeros((240, 320, 3), np.uint8)
-        for x, y in rng.integers(0, (320, 240), (150 * (index > 20), 2)).tolist():
-            cv2.line(streaks, (x, y), (x + 2, y + 12), (45, 45, 45))
-        frames.append((cv2.add(DOORWAY.frame([], index / 10), streaks), index / 10))
-    assert play(pipeline, frames) == []
+def raining(frames, drops, length):
+    rng = np.random.default_rng(0)
+    for frame, seconds in frames:
+        streaks = np.zeros_like(frame)
+        for x, y in rng.integers(0, (320, 240), (drops * (seconds > 0.3), 2)).tolist():
+            cv2.line(streaks, (x, y), (x + length % 5, y + length), (50, 50, 50))
+        yield cv2.add(frame, streaks), seconds
+
+
+@pytest.mark.parametrize(
+    ("drops", "length", "level"), [(150, 12, 1), (300, 20, 0.3), (400, 3, 0.5)]
+)
+def test_rain_makes_no_visit(pipeline, drops, length, level):
+    empty = [cv2.convertScaleAbs(DOORWAY.frame([], n), alpha=level) for n in range(7)]
+    frames = ((empty[n % 7], n / 25) for n in range(400))
+    assert play(pipeline, raining(frames, drops, length)) == []
+
+
+def test_a_walker_in_the_rain_makes_one_visit_and_no_mistake(pipeline):
+    messages = play(pipeline, raining(film(approach(1, 2)), 150, 12))
+    assert [message.phase for message in messages].count("ended") == 1
+    assert {(m.status, m.person) for m in messages} <= {("known", "one"), ("undetermined", None)}
+
+
+@pytest.mark.parametrize("person", [1, 2, 3])
+def test_headlights_raise_no_alarm_and_are_the_reason(pipeline, person):
+    messages = play(pipeline, film(approach(person, 4), light=light.headlights))
+    assert {(m.status, m.reason) for m in messages} == {("undetermined", "changing light")}

@@ -36,6 +36,7 @@ class Background:
         self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled: Image = self.changed.copy()
         self._changes: list[Box] = []
+        self._count = 0  # of changed cells
         self._is_still_lit = True  # as it was; most of the picture changes with the light
         self._derive_limits()
 
@@ -44,13 +45,13 @@ class Background:
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._follow_exposure()
         self.changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
-        count = cv2.countNonZero(self.changed)
+        count = self._count = cv2.countNonZero(self.changed)
         self._changes, self._is_still_lit = [], 3 * count <= 2 * self.changed.size
         if count < 12 or not self._is_still_lit:
             return []
         if len(found := self._blobs()) > _MOST_BLOBS:  # rain or snow: only solid change counts
             self.changed = cv2.morphologyEx(self.changed, cv2.MORPH_OPEN, _NEIGHBOURS)
-            found = self._blobs()
+            found, self._count = self._blobs(), cv2.countNonZero(self.changed)
         self._changes = [box for box in found if box.area > 16 * self.step**2]
         return self._changes
 
@@ -62,6 +63,12 @@ class Background:
 
     def changed_area(self, box: Box) -> int:
         return cv2.countNonZero(self.changed[self._cells(box)]) * self.step**2
+
+    def is_swept(self, people: list[Box]) -> bool:
+        """Whether much has changed away from `people`, as under headlights."""
+        unexplained, most = self._count * self.step**2, self.changed.size * self.step**2 // 6
+        near = (box.grown(box.height // 4, box.height // 8) for box in people)
+        return unexplained > most and unexplained - sum(map(self.changed_area, near)) > most
 
     def brightness(self, box: Box) -> int:
         return int(cv2.mean(self._coarse_plate[self._cells(box)])[1])

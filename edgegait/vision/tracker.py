@@ -31,7 +31,7 @@ class Track:
     has_moved: bool = False
     upright_ms: int = 0
     thing_ms: int = 0  # for how long it looked like a pet or a car, early on
-    was_encumbered: bool = False
+    ever_encumbered: bool = False
     path: list[tuple[int, Box]] = field(default_factory=list)  # the latest sightings
 
     def __post_init__(self) -> None:
@@ -46,7 +46,7 @@ class Track:
     @property
     def is_plain_walker(self) -> bool:
         """It has never looked like anything else."""
-        return self.is_person and not self.thing_ms and not self.was_encumbered
+        return self.is_person and not self.thing_ms and not self.ever_encumbered
 
     def predict(self, ms: int) -> Box:
         (then, old), (now, new) = self.path[0], self.path[-1]
@@ -63,7 +63,7 @@ class Track:
         elapsed = min(ms - self.last_ms, _LEAST_UPRIGHT_MS // 2)
         if detection.kind is Kind.THING and self.has_moved and ms - self.first_ms < _DOUBTED_MS:
             self.thing_ms += elapsed
-        self.was_encumbered |= detection.upright and not detection.alone
+        self.ever_encumbered |= detection.upright and not detection.alone
         if detection.upright and 6 * abs(detection.box.height - self.box.height) < self.box.height:
             is_doubtful = detection.box.height < _JITTER_PX and not self.is_person  # as rain is
             self.upright_ms += elapsed // 2 if is_doubtful else elapsed

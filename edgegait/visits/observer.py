@@ -61,11 +61,13 @@ class Observer:
         watcher = self.watcher = self.watcher or Watcher(*self._networks, self._settings, frame, ms)
         news += map(self._end, watcher.look(frame, ms))
         people = sum(track.is_person and track.last_ms == ms for track in watcher.tracks)
+        is_swept = watcher.background.is_swept([t.box for t in watcher.tracks if t.is_person])
         for track in watcher.tracks:
             if track not in self.passages:
                 self.passages[track] = Passage(track, watcher.view, self._settings.door)
+            has_company = track.last_ms == ms and people > track.is_person
             if cycles := self.passages[track].observe(
-                ms, others_in_view=track.last_ms == ms and people > track.is_person
+                ms, others_in_view=has_company, swept_by_light=is_swept
             ):
                 news.append(Progress(self.passages[track], cycles, ended=False))
         return news

@@ -33,6 +33,7 @@ class Passage:
         self._heights: deque[tuple[int, int]] = deque()
         self.obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
+        self._looks = self._swept = 0  # those that saw it; and of them, those in changing light
         self._company = 0  # per cent of recent masks that showed more than one walker
 
     @property
@@ -44,11 +45,13 @@ class Passage:
         return len(self.periods) < _AMPLE_CYCLES
 
     @property
-    def was_encumbered(self) -> bool:
-        """A pram or a companion showed so often that the outlines without one are doubtful too."""
-        return 3 * self.obstacles["overlapping"] > len(self._usable)
+    def doubt(self) -> Reason | None:
+        """What spoilt its outlines so often that the rest are doubtful too."""
+        if 2 * self._swept > self._looks:
+            return "changing light"
+        return "overlapping" if 3 * self.obstacles["overlapping"] > len(self._usable) else None
 
-    def observe(self, ms: int, *, others_in_view: bool) -> list[Cycle]:
+    def observe(self, ms: int, *, others_in_view: bool, swept_by_light: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
         self._shared_ms += others_in_view * (ms - self._last_ms)
         self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
@@ -56,6 +59,7 @@ class Passage:
         if body is None:
             self.obstacles["overlapping"] += self.track.hidden
             return []
+        self._looks, self._swept = self._looks + 1, self._swept + swept_by_light
         if body.upright:
             self.course.add(body.box)
         is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
@@ -82,6 +86,8 @@ class Passage:
 
     def obstacle(self) -> Reason:
         """The main reason why there is no cycle."""
+        if self.doubt == "changing light":
+            return "changing light"
         tally = self.obstacles.copy()
         tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
