@@ -18,6 +18,7 @@ from edgegait.errors import InputError
 from edgegait.face.photos import print_to_enrol
 from edgegait.markers import is_marker_file
 from edgegait.matchers.panel import Panel
+from edgegait.matchers.walks import NetworkMatcher
 from edgegait.roster.names import check_until, clean_name, scopes_of
 from edgegait.roster.records import NewWalk
 
@@ -51,8 +52,8 @@ def enrol(options: Namespace) -> None:
             name, scopes, walks, photos, until=options.until, replace=options.replace
         )
         total = sum(walk.cycles for walk in panel.roster.person(name).walks)
-    if settings.matcher == "network":  # make the new vectors, so that a service need not
-        Panel(folder, settings).close()
+        if isinstance(panel.gait, NetworkMatcher):
+            panel.gait.reload()  # makes the new vectors, so that a service need not
     if photos:
         print(f"{name}: {count(len(photos), 'photo')}")
     if walks:

@@ -30,6 +30,11 @@ class Matcher(ABC, Generic[Probe]):
             self._load()
             self._revision = revision
 
+    def reload(self) -> None:
+        """Take in changes that were made through its own `Roster`, which `follow` cannot see."""
+        self._revision = None
+        self.follow()
+
     def weigh(self, probe: Probe, *, final: bool) -> Evidence | None:
         """None if there is nobody to compare it with."""
         self.follow()

@@ -12,7 +12,7 @@ from edgegait.arrays import Floats
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.markers import read_markers
+from edgegait.markers import Markers, read_markers
 from edgegait.matchers.decision import Verdict
 from edgegait.matchers.papers.emd import Emd, marker_cycles, spectra
 from edgegait.matchers.papers.matcher import Fitted
@@ -23,10 +23,13 @@ _MOST_CYCLES, _MOST_MARKERS = 8, 64
 
 
 def marker_walk(path: Path, settings: Settings) -> NewWalk:
+    return _walk_of(read_markers(path), path, settings)
+
+
+def _walk_of(markers: Markers, path: Path, settings: Settings) -> NewWalk:
     """Its cycles' paths take the place of masks."""
     if settings.matcher != "emd":
         raise InputError(f"{path}: marker files need --matcher emd")
-    markers = read_markers(path)
     if len(markers.names) > _MOST_MARKERS:
         raise InputError(f"{path}: more than {_MOST_MARKERS} markers")
     if not (cycles := marker_cycles(markers)[:_MOST_CYCLES]):
@@ -55,7 +58,8 @@ class MarkerMatcher:
         self._fitted, self._settings = Fitted.if_possible(Emd, enrolled), settings
 
     def identify(self, path: Path) -> Visit:
-        features = _features(marker_walk(path, self._settings).masks)
+        markers = read_markers(path)
+        features = _features(_walk_of(markers, path, self._settings).masks)
         if missing := set(self._markers) - features.keys():
             raise InputError(f"{path}: it lacks the marker {min(missing)}")
         verdict = Verdict("undetermined", reason="roster incomplete")
@@ -72,7 +76,7 @@ class MarkerMatcher:
             evidence=["gait"],
             reason=verdict.reason,
             start_s=0,
-            end_s=float(read_markers(path).seconds[-1]),
+            end_s=float(markers.seconds[-1]),
         )
 
     def _rows(self, features: dict[str, Floats]) -> Floats:
