@@ -82,3 +82,9 @@ def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():
 def test_bad_timing_is_refused(timing):
     with pytest.raises(InputError):
         find_cycles(MASKS, **timing)
+
+
+def test_the_same_steps_at_another_cadence_are_a_little_less_alike():
+    model = GaitModel.load()
+    usual, much_slower = (model.embed(MASKS, fps=fps) for fps in (25, 20))
+    assert 0.9 < usual @ much_slower < 0.96

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import GaitModel
-from edgegait.matchers.gallery import Scores
+from edgegait.matchers.decision import crowding
+from edgegait.matchers.gallery import Gallery, Scores
 
 CALIBRATION = GaitModel.load().calibration
 
@@ -37,6 +39,22 @@ def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
     assert decide(just_enough, just_enough - 0.1).status == "undetermined"
 
 
+def test_it_rises_faster_past_the_rosters_that_were_measured():
+    assert crowding(20) - crowding(2) == pytest.approx(np.log(10))
+    assert crowding(200) - crowding(20) > 2 * np.log(10)
+
+
 def test_someone_enrolled_only_from_another_view_gets_the_benefit_of_the_doubt():
     assert decide(CALIBRATION.stranger - 0.1).status == "stranger"
     assert decide(CALIBRATION.stranger - 0.1, allowance=0.19).status == "undetermined"
+
+
+def allowance(*walks):
+    signatures = np.array([[*walk, 600] for walk in walks], np.float32)
+    return Gallery(signatures, np.zeros(len(walks), int)).scores(signatures[0]).allowance[0]
+
+
+def test_so_does_someone_enrolled_in_one_outfit_only():
+    usual, again, in_a_coat = (1, 0), (0.96, 0.28), (0.28, 0.96)
+    assert allowance(usual) == allowance(usual, again) > 0.1
+    assert allowance(usual, in_a_coat) == 0

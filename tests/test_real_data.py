@@ -20,9 +20,9 @@ def values(figures):
 
 def test_cross_view_accuracy(bench):
     found = values(masks.cross_view(bench))
-    assert found["NM"] >= 0.92
-    assert found["BG"] >= 0.87
-    assert found["CL"] >= 0.74
+    assert found["NM"] >= 0.935
+    assert found["BG"] >= 0.905
+    assert found["CL"] >= 0.8
 
 
 def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
@@ -36,7 +36,7 @@ def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
 def test_video_to_identity(bench):
     found = values(video.kth(bench))
     assert found["exactly one visit"] >= 0.97
-    assert found["enrolled named rightly"] >= 0.8
+    assert found["enrolled named rightly"] >= 0.85
     assert found["a wrong name"] <= 0.01
     assert found["enrolled called stranger"] <= 0.03
     assert found["strangers called stranger"] >= 0.6

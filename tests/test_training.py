@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 from edgegait import GaitModel
+from edgegait.gait.cycles import cycles_of
+from edgegait.gait.templates import phase_templates
+from edgegait.lab.render.body import Body
 from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.lab.render.masks import walking_masks
+from edgegait.matchers.network import model_path
 from edgegait.runtime import Network
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs the extra [train]")
@@ -61,3 +66,36 @@ def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
     assert edgegait("export", tmp_path / "run", tmp_path / "out.onnx").code == 0
     calibrated = GaitModel.load(tmp_path / "out.onnx").calibration
     assert calibrated.stranger <= calibrated.known + calibrated.tightening
+
+
+def templates_of(people, view):
+    times = (np.arange(30) / 15).tolist()
+    walks = (walking_masks(Body.random(person), times, view) for person in range(people))
+    return np.array([phase_templates(cycles_of(masks, 15, None)[0]) for masks in walks])
+
+
+def test_a_simulated_backpack_shows_from_the_side_only():
+    import torch
+
+    from edgegait.lab.training.gait_augment import with_backpacks
+
+    def growth(view):
+        bare = torch.from_numpy(templates_of(4, view))
+        return with_backpacks(bare).sum() / bare.sum()
+
+    assert growth(90) > 1.05
+    assert growth(0) < 1.02
+
+
+def test_training_can_go_on_from_the_shipped_model():
+    import torch
+
+    from edgegait.lab.training.gait_inherit import inherit
+    from edgegait.lab.training.gait_net import Embedder, Trunk
+
+    templates, trunk, embedder = templates_of(16, 45), Trunk(), Embedder()
+    inherit(model_path("gait"), trunk, embedder, batch := torch.from_numpy(templates))
+    inherited = embedder(trunk(batch)).detach().numpy()
+    model = GaitModel.load()
+    shipped = np.array([model.read_templates(t)[0] for t in templates])
+    assert np.corrcoef(inherited.ravel(), (shipped - shipped.mean(0)).ravel())[0, 1] > 0.8

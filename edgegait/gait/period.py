@@ -16,11 +16,11 @@ from edgegait.arrays import Image, Integers, exact_product
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 
 SHORTEST_CYCLE_MS, LONGEST_CYCLE_MS = 700, 1960
+LONGEST_SIDE_ON_MS = 2900  # there a single step is enough to measure
 GRID_MS = 40
 ONE = 256  # fractions are in 256ths
 SKETCH_SHAPE = (HEIGHT // 4, WIDTH // 4)
 
-_LONGEST_SIDE_ON_MS = 2900  # there a single step is enough to measure
 _FEWEST_PAIRS = 3
 _TREND = 1500 // GRID_MS
 _SHALLOWEST_DIP = ONE * 22 // 100
@@ -137,7 +137,7 @@ def _dips(distance: list[int], count: int) -> list[Period]:
 
 def _is_one_step(lag_ms: int, spread: Integers, times: Integers) -> bool:
     """Tell a slow walker's step, seen side-on, from a fast walker's cycle, seen from the front."""
-    if lag_ms < SHORTEST_CYCLE_MS or 2 * lag_ms > _LONGEST_SIDE_ON_MS:
+    if lag_ms < SHORTEST_CYCLE_MS or 2 * lag_ms > LONGEST_SIDE_ON_MS:
         return lag_ms < SHORTEST_CYCLE_MS
     whole = times < times[-1] // lag_ms * lag_ms
     once, _ = harmonic(spread[whole], times[whole], lag_ms)

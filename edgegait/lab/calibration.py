@@ -9,7 +9,7 @@ from edgegait.arrays import Floats
 from edgegait.errors import InputError
 from edgegait.lab.trials import Embedded, random_trials
 from edgegait.matchers.cohort import Cohort, PackedCohort
-from edgegait.matchers.decision import Calibration, standing
+from edgegait.matchers.decision import Calibration, crowding, standing
 from edgegait.matchers.gallery import vector_of
 
 FEWEST_PEOPLE = 8
@@ -35,17 +35,18 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     usual = float(pairs.mean())
     strangers = {n: standing(t.scores, usual)[t.is_stranger] for n, t in trials.items()}
     bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
-    tightening = max(float(np.polyfit(np.log(sizes), bars, 1)[0]), 0.01)
+    crowded = np.array([crowding(size) for size in sizes])
+    tightening = max(float(np.polyfit(crowded, bars, 1)[0]), 0.01)
     enrolled = [
-        standing(t.scores, usual)[t.is_first] - tightening * np.log(n) for n, t in trials.items()
+        standing(t.scores, usual)[t.is_first] - tightening * crowding(n) for n, t in trials.items()
     ]
     slope, even = _logistic(
         np.concatenate(enrolled),
-        np.concatenate([s - tightening * np.log(n) for n, s in strangers.items()]),
+        np.concatenate([s - tightening * crowding(n) for n, s in strangers.items()]),
     )
     return Calibration(
         usual=usual,
-        known=float((bars - tightening * np.log(sizes)).max()),
+        known=float((bars - tightening * crowded).max()),
         tightening=tightening,
         stranger=float(np.quantile(strangers[household], _CALLED_STRANGER)),
         unlike=float(np.quantile(pairs, 0.85)),

@@ -8,7 +8,7 @@ from msgspec import Struct
 from edgegait.arrays import Floats, unit
 
 _NEAREST = 5
-_NEARLY_PERFECT = 0.18  # short of a cosine of 1
+_NEARLY_PERFECT = 0.25  # short of a cosine of 1
 
 
 class PackedCohort(Struct, frozen=True):
@@ -33,7 +33,8 @@ class Cohort:
         self._vectors, self._ordinary = unit(rows), packed.ordinary
 
     def closeness(self, vectors: Floats) -> Floats:
-        nearest = np.partition(vectors @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]
+        shapes = vectors[..., : self._vectors.shape[1]]  # without their cadence
+        nearest = np.partition(shapes @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]
         return np.asarray(nearest.mean(axis=-1))
 
     def discounted(self, cosines: Floats, walks: Floats) -> Floats:

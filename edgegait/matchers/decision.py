@@ -17,6 +17,7 @@ from edgegait.matchers.gallery import Scores
 _SITE_SHARE = 0.75
 _PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
 MARGIN = 0.08
+_MEASURED_ROSTER, _STEEPER = 20, 1.5
 _EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
 
 
@@ -60,6 +61,11 @@ def standing(scores: Scores, usual: float | None) -> Floats:
     return score
 
 
+def crowding(people: int) -> float:
+    """The log of a roster's size; more past the sizes measured, which hold too few look-alikes."""
+    return math.log(people) + _STEEPER * max(math.log(people / _MEASURED_ROSTER), 0)
+
+
 class Calibration(Struct, frozen=True):
     """Measured on people that the model was not trained on, and carried in its file."""
 
@@ -77,7 +83,7 @@ class Calibration(Struct, frozen=True):
         """`cost` is that of a wrong name, in missed names."""
         cosines = scores.discounted
         score, caution = float(standing(scores, self.usual)), 0 if final else _EARLY_CAUTION
-        crowded = score - self.tightening * math.log(len(names))
+        crowded = score - self.tightening * crowding(len(names))
         behind, best = cosines.max() - cosines, int(cosines.argmax())
         odds = self.slope * (crowded - behind - self.even)
         enrolled = math.exp(-np.logaddexp(0, -odds[best]))

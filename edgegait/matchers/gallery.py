@@ -18,6 +18,8 @@ from edgegait.roster.records import STORED
 
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
 _OTHER_VIEW_COSTS = 0.19  # of cosine
+_MANY_OUTFITS, _ONE_OUTFIT = 0.47, 0.6  # mean cosines between a person's own walks
+_OTHER_OUTFIT_COSTS = 0.12
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,19 @@ def merged(signatures: Sequence[Floats]) -> Floats:
     return total
 
 
+def view_allowance(spreads_apart: Floats) -> Floats:
+    """The cosine that one person's two walks may lose by showing different views."""
+    return np.interp(spreads_apart, [_SAME_VIEW, _OTHER_VIEW], [0, _OTHER_VIEW_COSTS])
+
+
 class Scores(NamedTuple):
     """Each has a column for each person, who counts for as much as their likeliest walk."""
 
     plain: Floats  # cosines
     discounted: Floats  # by the cohort
-    allowance: Floats  # what they may have lost by being enrolled only from other views
+    allowance: (
+        Floats  # what they may have lost by being enrolled from other views, or in one outfit
+    )
 
     @property
     def lenient(self) -> Floats:
@@ -76,13 +85,18 @@ class Gallery:
         )
         self.people, self._firsts = np.unique(owners, return_index=True)
         self._cohort = cohort
+        counts = np.diff(self._firsts, append=len(owners))
+        sums = np.add.reduceat(self._vectors, self._firsts)
+        pairs = np.einsum("ij,ij->i", sums, sums) - counts
+        alike = np.divide(pairs, counts * (counts - 1), np.ones(len(counts)), where=counts > 1)
+        self._for_outfit = np.interp(alike, [_MANY_OUTFITS, _ONE_OUTFIT], [0, _OTHER_OUTFIT_COSTS])
 
     def scores(self, walks: Floats) -> Scores:
         """For one signature, or for rows of them."""
         vectors = vector_of(walks)
         plain = np.maximum.reduceat(vectors @ self._vectors.T, self._firsts, axis=-1)
         turned = np.minimum.reduceat(np.abs(walks[..., -1:] - self._spreads), self._firsts, axis=-1)
-        allowance = np.interp(turned, [_SAME_VIEW, _OTHER_VIEW], [0, _OTHER_VIEW_COSTS])
+        allowance = np.maximum(view_allowance(turned), self._for_outfit)
         return Scores(
             plain, self._cohort.discounted(plain, vectors) if self._cohort else plain, allowance
         )

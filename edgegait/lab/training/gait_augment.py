@@ -1,4 +1,4 @@
-"""Changes of dress, camera and outline, made to a batch of templates."""
+"""Changes of dress, stride, camera and outline, made to a batch of templates."""
 
 from __future__ import annotations
 
@@ -13,8 +13,37 @@ _Y = ((torch.arange(HEIGHT) + 0.5) / HEIGHT * 2 - 1).view(1, HEIGHT, 1)  # -1 at
 _X = ((torch.arange(WIDTH) + 0.5) / WIDTH * 2 - 1).view(1, 1, WIDTH)
 
 
+def side_on(templates: Tensor) -> Tensor:
+    """From 0 for a walk seen from the front to 1 from the side, by the spread of the shins."""
+    shins = templates[:, -HEIGHT // 4 :].float().mean((1, 3))
+    spread = (shins * _X[0].abs()).sum(1) / shins.sum(1).clamp(min=1)
+    return ((spread - 0.135) / 0.13).clamp(0, 1)
+
+
+def with_backpacks(templates: Tensor) -> Tensor:
+    """A hump on the right, where CASIA-B's walkers have their backs. Few of them wear one."""
+
+    def between(low: float, high: float) -> Tensor:
+        return torch.empty(len(templates), 1, 1).uniform_(low, high)
+
+    depth = side_on(templates).view(-1, 1, 1) * between(0.1, 0.28)
+    along = (_Y - between(-0.42, -0.24)) / between(0.24, 0.36)
+    hump = depth * (1 - along**2).clamp(min=0).sqrt() * (1 + between(0, 0.5) * along)
+    pictures, rows = templates.permute(0, 3, 1, 2).float(), _Y.expand(templates.shape[:3])
+    # Its mass moves the column on which a silhouette is centred.
+    body, pack = (
+        functional.grid_sample(
+            pictures, torch.stack([_X + depth / 5 - shift, rows], 3), align_corners=False
+        )
+        for shift in (0 * hump, hump)
+    )
+    return torch.maximum(body, pack).permute(0, 2, 3, 1).to(templates.dtype)
+
+
 def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+    if (laden := torch.rand(len(templates)) < recipe.backpack).any():
+        templates = templates.index_put((laden,), with_backpacks(templates[laden]))
     count, templates = len(templates), templates.permute(0, 3, 1, 2).contiguous() / 255
 
     def between(low: float, high: float) -> Tensor:
@@ -31,13 +60,20 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     coat = chance(recipe.coat) * band(between(-0.82, -0.66), between(0, 0.5))
     widths = 1 + coat * between(0.03, 0.3) - tilt * _Y + moved * between(-0.03, 0.03)
     across = _X * (1 - 2 * chance(0.5)) + moved * (between(-0.03, 0.03) + between(-0.08, 0.08) * _Y)
+    hurried = chance(recipe.stride)
+    widths = widths + hurried * (between(-0.05, 0.05) + between(-0.14, 0.14) * _Y.clamp(min=0))
+    across = across + hurried * between(-0.1, 0.1) * _Y.clamp(max=0)  # leaning from the hips
     down = _Y * (1 + moved * between(-0.02, 0.02)) + moved * between(-0.015, 0.015)
     down = down - tilt * (1 - _Y**2) / 2 + moved * between(-0.03, 0.03) * _X
     grid = torch.stack([across / widths, down], 3)
     templates = functional.grid_sample(templates, grid, align_corners=False)
 
+    energy = templates.mean(1, keepdim=True)
+    calmer_arms = hurried * between(-0.1, 0.3) * (_Y < 0.1)
+    templates = templates.lerp(energy, calmer_arms[:, None]).clamp(0, 1)
+
     # A coat hides much of the arms' and thighs' swing.
-    draped = (templates.mean(1, keepdim=True) * 1.3).clamp(max=1)
+    draped = (energy * 1.3).clamp(max=1)
     templates = templates.lerp(torch.maximum(templates, draped), (coat * between(0, 1))[:, None])
 
     some = chance(recipe.outline).flatten() > 0

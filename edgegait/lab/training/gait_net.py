@@ -8,9 +8,9 @@ from torch.nn import functional
 
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 from edgegait.gait.templates import PHASES
-from edgegait.lab.training.layers import Residual, conv
+from edgegait.lab.training.layers import conv
 
-STRIPS, PER_STRIP, CHANNELS = HEIGHT // 4, 32, 128
+STRIPS, PER_STRIP, CHANNELS = HEIGHT // 4, 32, 512
 _STEP = PHASES // 2
 
 
@@ -18,14 +18,16 @@ class Trunk(nn.Module):
     """(n, HEIGHT, WIDTH, PHASES) bytes to (n, CHANNELS, STRIPS) features of horizontal strips.
 
     The first layers see each of the two steps alone, so it does not matter which foot leads.
+    It is shallow and wide: with so few people to learn from, many local features carry over to new
+    people better than deep ones do.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.stem = conv(_STEP, 32, size=4, stride=2)
         self.row_bias = nn.Parameter(torch.zeros(32, HEIGHT // 2, 1))  # a head is not a knee
-        self.each_step = nn.Sequential(Residual(32), conv(32, 64, stride=2))
-        self.both_steps = nn.Sequential(Residual(64), conv(64, CHANNELS), Residual(CHANNELS))
+        self.each_step = nn.Sequential(conv(32, 64), nn.MaxPool2d(2))
+        self.both_steps = nn.Sequential(conv(64, 128), conv(128, CHANNELS, size=1))
 
     def forward(self, templates: Tensor) -> Tensor:
         centred = templates.float() - 128

@@ -27,6 +27,7 @@ _COHORT = 600
 _WHITENING_BATCHES = 150
 _WHITENING_FLOOR = 1.5
 _OUTFIT_CYCLES, _OUTFIT_WEIGHT = 128, 0.3
+_RENDERING_WEIGHT = 0.005  # more leaves the cohort too little hold on rendered look-alikes
 
 
 class GaitTask(Task):
@@ -36,7 +37,7 @@ class GaitTask(Task):
         self, recipe: GaitRecipe, rng: np.random.Generator, real: Iterable[Walk], cache: Path
     ) -> None:
         super().__init__()
-        self._recipe, self._rng = recipe, rng
+        self._recipe, self._rng, self._cache = recipe, rng, cache
         population = recipe.rendered_population
         self._real = People(cache / "real.npz", real)
         self._rendered = People(cache / f"rendered-{population}.npz", rendered_walks(population))
@@ -98,9 +99,10 @@ class GaitTask(Task):
     def finished(self) -> nn.Module:
         """Add a last layer that shrinks the ways in which one person's own vectors differ.
 
-        Those that come of a coat or a bag count extra.
+        Those that come of a coat or a bag count extra. So does the way in which rendered people
+        differ from real ones, since unfamiliar cameras share some of it.
         """
-        batches = (self._unit_vectors(self.batch()[0]) for _ in range(_WHITENING_BATCHES))
+        batches = [self._unit_vectors(self.batch()[0]) for _ in range(_WHITENING_BATCHES)]
         scatter = _scatter(
             [group for batch in batches for group in torch.split(batch, _CYCLES_EACH)]
         )
@@ -113,10 +115,13 @@ class GaitTask(Task):
         ]
         if outfits:
             scatter += _OUTFIT_WEIGHT * _scatter(outfits)
+        if self._recipe.real_people and self._recipe.rendered_people:
+            kinds = torch.stack(batches).tensor_split([self._recipe.real_people * _CYCLES_EACH], 1)
+            scatter += _RENDERING_WEIGHT * _scatter([torch.stack([k.mean((0, 1)) for k in kinds])])
         variances, axes = torch.linalg.eigh(scatter)
         scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
         whitened = nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
-        return with_loads(whitened, self._real, self._recipe, self._rng)
+        return with_loads(whitened, self._real, self._recipe, self._rng, self._cache / "loads.pt")
 
     def _unit_vectors(self, templates: Tensor) -> Tensor:
         with half_precision():

@@ -31,8 +31,10 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
         None  # a shipped model's name or an .onnx file, in place of random weights
     )
     coat: Share = 0.3
+    backpack: Share = 0.15
     patch: Share = 0.3
     tilt: Share = 0.5
+    stride: Share = 0.6
     outline: Share = 0.3
 
 

@@ -17,13 +17,12 @@ import onnx
 import onnx2tf
 from ai_edge_quantizer import quantizer, recipe
 
-_BATCH = 2  # a cycle and its mirror image
 _INTEGER_OPERATIONS = ("CONV_2D", "ADD", "MAXIMUM", "PAD", "MAX_POOL_2D", "FULLY_CONNECTED")
 
 
 def convert(folder: Path, out: Path) -> None:
     source, examples = onnx.load(folder / "float.onnx"), np.load(folder / "examples.npy")
-    name, batches = source.graph.input[0].name, examples.reshape(-1, _BATCH, *examples.shape[1:])
+    name, batches = source.graph.input[0].name, examples[:, None]
     with TemporaryDirectory() as temporary:
         onnx.save(source, copy := Path(temporary) / "net.onnx")  # onnx2tf rewrites its input
         onnx2tf.convert(
