@@ -77,7 +77,8 @@ def fill(folder, people, walk, *, vectors):
             ]
             roster.enrol(str(person), ["identity"], walks)
         if vectors:
-            made = np.pad(unit(rng.normal(size=(people * WALKS_EACH, 512))), ((0, 0), (0, 1)))
+            size = len(model.embed(Walk.unpack(walk.masks).masks, fps=15))
+            made = np.pad(unit(rng.normal(size=(people * WALKS_EACH, size))), ((0, 0), (0, 1)))
             roster.keep_vectors(
                 model.name, {n: row.tobytes() for n, row in enumerate(made.astype(STORED), 1)}
             )
