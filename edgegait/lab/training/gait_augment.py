@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,6 +15,10 @@ _Y = ((torch.arange(HEIGHT) + 0.5) / HEIGHT * 2 - 1).view(1, HEIGHT, 1)  # -1 at
 _X = ((torch.arange(WIDTH) + 0.5) / WIDTH * 2 - 1).view(1, 1, WIDTH)
 
 
+def _uniform(count: int, low: float, high: float) -> Tensor:
+    return torch.empty(count, 1, 1).uniform_(low, high)
+
+
 def side_on(templates: Tensor) -> Tensor:
     """From 0 for a walk seen from the front to 1 from the side, by the spread of the shins."""
     shins = templates[:, -HEIGHT // 4 :].float().mean((1, 3))
@@ -22,10 +28,7 @@ def side_on(templates: Tensor) -> Tensor:
 
 def with_backpacks(templates: Tensor) -> Tensor:
     """A hump on the right, where CASIA-B's walkers have their backs. Few of them wear one."""
-
-    def between(low: float, high: float) -> Tensor:
-        return torch.empty(len(templates), 1, 1).uniform_(low, high)
-
+    between = partial(_uniform, len(templates))
     depth = side_on(templates).view(-1, 1, 1) * between(0.1, 0.28)
     along = (_Y - between(-0.42, -0.24)) / between(0.24, 0.36)
     hump = depth * (1 - along**2).clamp(min=0).sqrt() * (1 + between(0, 0.5) * along)
@@ -44,10 +47,8 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
     if (laden := torch.rand(len(templates)) < recipe.backpack).any():
         templates = templates.index_put((laden,), with_backpacks(templates[laden]))
-    count, templates = len(templates), templates.permute(0, 3, 1, 2).contiguous() / 255
-
-    def between(low: float, high: float) -> Tensor:
-        return torch.empty(count, 1, 1).uniform_(low, high)
+    templates = templates.permute(0, 3, 1, 2).contiguous() / 255
+    between = partial(_uniform, len(templates))
 
     def chance(probability: float) -> Tensor:
         return (between(0, 1) < probability).float()
