@@ -17,7 +17,8 @@ import onnx
 import onnx2tf
 from ai_edge_quantizer import quantizer, recipe
 
-_INTEGER_OPERATIONS = ("CONV_2D", "ADD", "MAXIMUM", "PAD", "MAX_POOL_2D", "FULLY_CONNECTED")
+# Sums stay in float: in int8 they cost much precision.
+_INTEGER_OPERATIONS = ("CONV_2D", "MAXIMUM", "PAD", "MAX_POOL_2D", "FULLY_CONNECTED")
 
 
 def convert(folder: Path, out: Path) -> None:
