@@ -65,9 +65,7 @@ class Scores(NamedTuple):
 
     plain: Floats  # cosines
     discounted: Floats  # by the cohort
-    allowance: (
-        Floats  # what they may have lost by being enrolled from other views, or in one outfit
-    )
+    allowance: Floats  # what they may have lost to another view, or to other clothes
 
     @property
     def lenient(self) -> Floats:

@@ -23,13 +23,17 @@ _MOST_CYCLES, _MOST_MARKERS = 8, 64
 
 
 def marker_walk(path: Path, settings: Settings) -> NewWalk:
-    return _walk_of(read_markers(path), path, settings)
+    return _walk_of(_read(path, settings), path, settings)
+
+
+def _read(path: Path, settings: Settings) -> Markers:
+    if settings.matcher != "emd":
+        raise InputError(f"{path}: marker files need --matcher emd")
+    return read_markers(path)
 
 
 def _walk_of(markers: Markers, path: Path, settings: Settings) -> NewWalk:
     """Its cycles' paths take the place of masks."""
-    if settings.matcher != "emd":
-        raise InputError(f"{path}: marker files need --matcher emd")
     if len(markers.names) > _MOST_MARKERS:
         raise InputError(f"{path}: more than {_MOST_MARKERS} markers")
     if not (cycles := marker_cycles(markers)[:_MOST_CYCLES]):
@@ -58,7 +62,7 @@ class MarkerMatcher:
         self._fitted, self._settings = Fitted.if_possible(Emd, enrolled), settings
 
     def identify(self, path: Path) -> Visit:
-        markers = read_markers(path)
+        markers = _read(path, self._settings)
         features = _features(_walk_of(markers, path, self._settings).masks)
         if missing := set(self._markers) - features.keys():
             raise InputError(f"{path}: it lacks the marker {min(missing)}")
