@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edgegait import GaitModel, InputError, find_cycles
 from edgegait.gait.cycles import cycles_of
-from edgegait.gait.templates import phase_templates
+from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab.evaluation.cycles import rendered_error
 from edgegait.lab.render.body import Body
 from edgegait.lab.render.masks import walking_masks
@@ -50,6 +50,27 @@ def test_templates_start_with_the_feet_apart_wherever_the_walk_starts():
         feet = phase_templates(cycles_of(MASKS[skipped:], 25, None)[0])[-8:].max(axis=0) > 100
         widths = [np.ptp(np.flatnonzero(phase)) for phase in feet.T]
         assert min(widths[0], widths[4]) > max(widths[2], widths[6])
+
+
+@pytest.mark.parametrize(
+    ("view", "is_mirrored"),
+    [
+        (0, False),
+        (45, False),
+        (90, False),
+        (135, False),
+        (180, False),
+        (225, True),
+        (270, True),
+        (315, True),
+    ],
+)
+def test_only_walks_to_the_right_are_mirrored(view, is_mirrored):
+    for person in range(3):
+        cycle = cycles_of(walking_masks(Body.random(person), TIMES[:50], view), 25, None)[0]
+        templates = phase_templates(cycle)
+        expected = templates[:, ::-1] if is_mirrored else templates
+        assert np.array_equal(facing_left(templates), expected)
 
 
 def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():

@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import GaitModel
+from edgegait.arrays import unit
 from edgegait.matchers.decision import crowding
 from edgegait.matchers.gallery import Gallery, Scores
+from edgegait.matchers.signature import STRIPS, signature_of, vector_of
 
 CALIBRATION = GaitModel.load().calibration
 
@@ -49,12 +51,41 @@ def test_someone_enrolled_only_from_another_view_gets_the_benefit_of_the_doubt()
     assert decide(CALIBRATION.stranger - 0.1, allowance=0.19).status == "undetermined"
 
 
-def allowance(*walks):
-    signatures = np.array([[*walk, 600] for walk in walks], np.float32)
-    return Gallery(signatures, np.zeros(len(walks), int)).scores(signatures[0]).allowance[0]
+def walk(cosines, spread=800):
+    """Each of its strips has the given cosine with that of `walk(1)`."""
+    angles = np.arccos(np.broadcast_to(cosines, STRIPS))
+    return signature_of(unit(np.c_[np.cos(angles), np.sin(angles)].ravel()), 1000, spread)
+
+
+def scores(probe, *enrolled):
+    return Gallery(np.array(enrolled), np.zeros(len(enrolled), int)).scores(probe)
 
 
 def test_so_does_someone_enrolled_in_one_outfit_only():
-    usual, again, in_a_coat = (1, 0), (0.96, 0.28), (0.28, 0.96)
-    assert allowance(usual) == allowance(usual, again) > 0.1
-    assert allowance(usual, in_a_coat) == 0
+    usual, again, in_a_coat = walk(1), walk(0.96), walk(0.28)
+    assert scores(usual, usual).allowance == scores(usual, usual, again).allowance > 0.05
+    assert scores(usual, usual, in_a_coat).allowance == 0
+
+
+def test_being_alike_in_some_strips_counts_for_more_than_being_a_little_alike_in_all():
+    in_a_coat, look_alike = walk(np.resize([0.9, 0.1], STRIPS)), walk(0.5)
+    cosines = vector_of(np.array([in_a_coat, look_alike])) @ vector_of(walk(1))
+    assert cosines[0] == pytest.approx(cosines[1])
+    assert scores(look_alike, walk(1)).plain == pytest.approx(cosines[1], abs=1e-5)
+    assert scores(in_a_coat, walk(1)).plain > cosines[0] + 0.15
+
+
+@given(st.lists(st.floats(-1, 1), min_size=STRIPS, max_size=STRIPS), st.floats(0, 1200))
+def test_likeness_lies_between_the_cosine_and_one_and_a_discount_only_lowers_it(cosines, spread):
+    probe = walk(cosines, spread)
+    plain, discounted, _ = scores(probe, walk(1))
+    assert vector_of(probe) @ vector_of(walk(1)) - 1e-5 <= plain <= 1 + 1e-5
+    assert discounted <= plain + 1e-5
+
+
+def test_a_likeness_counts_for_less_from_the_front_unless_it_is_perfect():
+    def worth(cosine, spread):
+        return scores(walk(cosine, spread), walk(1, spread)).discounted
+
+    assert worth(0.6, spread=300) < worth(0.6, spread=800) - 0.03
+    assert worth(1, spread=300) == pytest.approx(1, abs=1e-5)

@@ -46,11 +46,10 @@ def test_an_interrupted_run_resumes_and_exports(edgegait, tmp_path, monkeypatch)
 
 def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
     from edgegait.lab import calibration
-    from edgegait.lab.training import gait_task, run
+    from edgegait.lab.training import run
 
     monkeypatch.setattr(run, "_HELD_OUT", 2)
     monkeypatch.setattr(calibration, "FEWEST_PEOPLE", 3)
-    monkeypatch.setattr(gait_task, "_WHITENING_BATCHES", 4)
     for person in range(6):
         (own := tmp_path / "clips" / str(person)).mkdir(parents=True)
         for take in range(2):

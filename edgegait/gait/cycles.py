@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -29,7 +28,6 @@ _CLEAR = ONE * 55 // 100
 class Cycle:
     """Two steps, with the silhouettes that span them."""
 
-    number: int  # from 0, in its walk
     start_ms: int
     period: Period
     times: Integers
@@ -46,7 +44,6 @@ class CycleDetector:
         self._sketches: list[Image] = []
         self._start = self._due = 0
         self._covered_to: int | None = None
-        self._numbers = itertools.count()
 
     def push(self, ms: int, silhouette: Image) -> list[Cycle]:
         if self._times and ms <= self._times[-1]:
@@ -108,7 +105,7 @@ class CycleDetector:
         if not _both_steps_move(sketches):
             return []
         times, silhouettes = np.array(self._times[span]), np.array(self._silhouettes[span])
-        return [Cycle(next(self._numbers), start, period, times, silhouettes, sketches)]
+        return [Cycle(start, period, times, silhouettes, sketches)]
 
 
 def _is_sure(period: Period) -> bool:

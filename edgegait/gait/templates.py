@@ -15,6 +15,8 @@ _SAMPLES = np.arange(PHASES * _PER_PHASE)
 # Each phase is a triangle over the samples around it, so that no frame falls between two phases.
 _APART = (_SAMPLES - _PER_PHASE * np.arange(PHASES)[:, None]) % len(_SAMPLES)
 _BLEND = (_PER_PHASE - np.minimum(_APART, len(_SAMPLES) - _APART)).clip(0)
+_FEET_ROWS = 4
+_CLEARLY_RIGHTWARD = 10 * 255**2  # a side-on walk reaches about eight times this
 
 
 def phase_templates(cycle: Cycle) -> Image:
@@ -32,3 +34,15 @@ def phase_templates(cycle: Cycle) -> Image:
     sums = pixels.T.astype(np.float32) @ weights.T.astype(np.float32)
     templates: Image = sums.astype(np.uint32) // (ONE * _PER_PHASE**2)
     return templates.astype(np.uint8).reshape(HEIGHT, WIDTH, PHASES)
+
+
+def facing_left(templates: Image) -> Image:
+    """Mirrored if the walker goes to the right, so that both ways of walking look alike.
+
+    The foot on the ground slides backward under the body. Head-on it does not, and nothing is
+    mirrored, which keeps the difference between a person's left and right.
+    """
+    feet = templates[-_FEET_ROWS:].reshape(_FEET_ROWS, WIDTH, 2, -1).sum(axis=2, dtype=np.int64)
+    change = np.roll(feet, -1, axis=2) - np.roll(feet, 1, axis=2)
+    leftward_slide = np.vdot(feet[:, 2:] - feet[:, :-2], change[:, 1:-1])
+    return templates[:, ::-1] if leftward_slide > _CLEARLY_RIGHTWARD else templates

@@ -10,7 +10,7 @@ from edgegait.errors import InputError
 from edgegait.lab.trials import Embedded, random_trials
 from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration, crowding, standing
-from edgegait.matchers.gallery import vector_of
+from edgegait.matchers.signature import shape_of
 
 FEWEST_PEOPLE = 8
 _LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
@@ -20,7 +20,7 @@ _ROSTERS = 40
 
 
 def cohort_of(rendered: Floats, walks: Embedded) -> PackedCohort:
-    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(vector_of(walks.signatures))
+    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(shape_of(walks.signatures))
     return PackedCohort.of(rendered, float(np.quantile(closeness, 0.9)))
 
 
@@ -31,7 +31,7 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     sizes = np.unique(np.geomspace(1, people * 0.7, 6).astype(int))
     household = min(_HOUSEHOLD, sizes[-1])
     trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, household}}
-    pairs = trials[1].cosines[trials[1].is_stranger]
+    pairs = trials[1].likeness[trials[1].is_stranger]
     usual = float(pairs.mean())
     strangers = {n: standing(t.scores, usual)[t.is_stranger] for n, t in trials.items()}
     bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])

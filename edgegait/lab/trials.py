@@ -14,6 +14,7 @@ from edgegait.lab.datasets import FPS, CasiaWalk
 from edgegait.matchers.cohort import Cohort
 from edgegait.matchers.gallery import Gallery, Scores
 from edgegait.matchers.network import GaitModel
+from edgegait.matchers.signature import vector_of
 
 Flags = NDArray[np.bool_]
 
@@ -45,8 +46,9 @@ class Embedded:
 
     def cosines(self, probes: Flags, chosen: Flags) -> tuple[Floats, Integers]:
         """Each probe's best cosine with each of the gallery's people, and who those are."""
-        gallery = self.gallery(chosen)
-        return gallery.scores(self.signatures[probes]).plain, gallery.people
+        people, firsts = np.unique(self.person[chosen], return_index=True)
+        cosines = vector_of(self.signatures[probes]) @ vector_of(self.signatures[chosen]).T
+        return np.maximum.reduceat(cosines, firsts, axis=1), people
 
 
 def embed_casia(
@@ -71,7 +73,7 @@ class Trials:
     condition: NDArray[np.str_]
 
     @property
-    def cosines(self) -> Floats:
+    def likeness(self) -> Floats:
         return self.scores.discounted
 
     @property
@@ -80,7 +82,7 @@ class Trials:
 
     @property
     def is_first(self) -> Flags:
-        first: Flags = self.cosines.argmax(axis=1) == self.truth
+        first: Flags = self.likeness.argmax(axis=1) == self.truth
         return first
 
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 from edgegait.arrays import Floats, unit
 
 _NEAREST = 5
-_NEARLY_PERFECT = 0.25  # short of a cosine of 1
 
 
 class PackedCohort(Struct, frozen=True):
@@ -23,7 +22,7 @@ class PackedCohort(Struct, frozen=True):
 
 
 class Cohort:
-    """A walk that resembles many of them says little, so its cosines with the roster count less.
+    """A walk that resembles many of them says little, so its likeness to the roster counts less.
 
     It never counts more: a walk unlike all of them is often just from an unfamiliar camera.
     """
@@ -32,12 +31,9 @@ class Cohort:
         rows = np.frombuffer(packed.vectors, np.int8).reshape(packed.count, -1).astype(np.float32)
         self._vectors, self._ordinary = unit(rows), packed.ordinary
 
-    def closeness(self, vectors: Floats) -> Floats:
-        shapes = vectors[..., : self._vectors.shape[1]]  # without their cadence
+    def closeness(self, shapes: Floats) -> Floats:
         nearest = np.partition(shapes @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]
         return np.asarray(nearest.mean(axis=-1))
 
-    def discounted(self, cosines: Floats, walks: Floats) -> Floats:
-        """`cosines` has a row for each of `walks`. One that is nearly perfect keeps its worth."""
-        handicap = np.maximum(self.closeness(walks) - self._ordinary, 0)[..., None]
-        return np.asarray(cosines - handicap * np.minimum((1 - cosines) / _NEARLY_PERFECT, 1))
+    def handicap(self, shapes: Floats) -> Floats:
+        return np.asarray(np.maximum(self.closeness(shapes) - self._ordinary, 0))

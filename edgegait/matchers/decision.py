@@ -46,7 +46,7 @@ class Evidence:
 
 
 def standing(scores: Scores, usual: float | None) -> Floats:
-    """The best cosine of each row, less a share of how much more alike than usual the rest are.
+    """The best likeness of each row, less a share of how much more alike than usual the rest are.
 
     A camera at which everybody looks alike thus raises the bar by itself.
     """
@@ -69,11 +69,11 @@ def crowding(people: int) -> float:
 class Calibration(Struct, frozen=True):
     """Measured on people that the model was not trained on, and carried in its file."""
 
-    usual: float | None  # the mean cosine of two different people at one camera, if known
+    usual: float | None  # the mean likeness of two different people at one camera, if known
     known: float  # the standing that names someone in a roster of one
     tightening: float  # added to it each time that the roster grows e-fold
     stranger: float  # below this standing, the walk is nobody's
-    unlike: float  # below this cosine, two walks in one clip are two people's
+    unlike: float  # below this likeness, two walks in one clip are two people's
     slope: float  # log odds of being enrolled, a unit of standing
     even: float  # the standing at even odds, in a roster of one
 
@@ -81,19 +81,19 @@ class Calibration(Struct, frozen=True):
         self, scores: Scores, names: Sequence[str], *, final: bool, cost: float = USUAL_COST
     ) -> Evidence:
         """`cost` is that of a wrong name, in missed names."""
-        cosines = scores.discounted
+        likeness = scores.discounted
         score, caution = float(standing(scores, self.usual)), 0 if final else _EARLY_CAUTION
         crowded = score - self.tightening * crowding(len(names))
-        behind, best = cosines.max() - cosines, int(cosines.argmax())
+        behind, best = likeness.max() - likeness, int(likeness.argmax())
         odds = self.slope * (crowded - behind - self.even)
         enrolled = math.exp(-np.logaddexp(0, -odds[best]))
         bar = self.known + caution + math.log(cost / USUAL_COST) / self.slope
-        likeness = score + scores.lenient[best] - cosines[best] + scores.allowance[best]
+        at_best = score + scores.lenient[best] - likeness[best] + scores.allowance[best]
         if crowded >= bar and np.count_nonzero(behind < MARGIN) == 1:
             verdict = Verdict(
                 "known", names[best], enrolled / float(np.exp(odds - odds[best]).sum())
             )
-        elif likeness < self.stranger - 2 * caution and enrolled < 0.5:
+        elif at_best < self.stranger - 2 * caution and enrolled < 0.5:
             verdict = Verdict("stranger", confidence=1 - enrolled)
         else:
             verdict = Verdict("undetermined", reason="too close to call")

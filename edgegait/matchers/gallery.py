@@ -1,8 +1,4 @@
-"""Compares walks by their signatures.
-
-A signature is the network's unit vector followed by one more number: the legs' mean spread, from
-about 300 seen head-on to 900 seen side-on.
-"""
+"""Compares walks by their signatures."""
 
 from __future__ import annotations
 
@@ -12,12 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgegait.arrays import Floats, Integers, unit
+from edgegait.arrays import Floats, Integers
 from edgegait.matchers.cohort import Cohort
+from edgegait.matchers.signature import (
+    CADENCE_SHARE,
+    cadence_of,
+    shape_of,
+    spread_of,
+    strips_of,
+    vector_of,
+)
 from edgegait.roster.records import STORED
 
+_SHARPNESS = 4  # near 0, every strip would count alike; the higher, the more the best ones do
+_HEAD_ON, _SIDE_ON = 300, 700  # spreads
+_HEAD_ON_COSTS = 0.05  # strangers look more alike from the front
+_NEARLY_PERFECT = 0.25  # short of a likeness of 1
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
-_OTHER_VIEW_COSTS = 0.19  # of cosine
+_OTHER_VIEW_COSTS = 0.19
 _MANY_OUTFITS, _ONE_OUTFIT = 0.47, 0.6  # mean cosines between a person's own walks
 _OTHER_OUTFIT_COSTS = 0.12
 
@@ -44,27 +52,16 @@ class Owned:
         return np.maximum.reduceat(scores, np.flatnonzero(np.diff(self.owners, prepend=-1)))
 
 
-def vector_of(signatures: Floats) -> Floats:
-    return signatures[..., :-1]
-
-
-def merged(signatures: Sequence[Floats]) -> Floats:
-    """One signature for a walk, from those of its cycles."""
-    total: Floats = np.mean(signatures, axis=0)
-    total[:-1] = unit(total[:-1])
-    return total
-
-
 def view_allowance(spreads_apart: Floats) -> Floats:
-    """The cosine that one person's two walks may lose by showing different views."""
+    """The likeness that one person's two walks may lose by showing different views."""
     return np.interp(spreads_apart, [_SAME_VIEW, _OTHER_VIEW], [0, _OTHER_VIEW_COSTS])
 
 
 class Scores(NamedTuple):
     """Each has a column for each person, who counts for as much as their likeliest walk."""
 
-    plain: Floats  # cosines
-    discounted: Floats  # by the cohort
+    plain: Floats  # likeness, up to 1
+    discounted: Floats  # for how little the walk may say
     allowance: Floats  # what they may have lost to another view, or to other clothes
 
     @property
@@ -77,24 +74,34 @@ class Scores(NamedTuple):
 class Gallery:
     def __init__(self, signatures: Floats, owners: Integers, cohort: Cohort | None = None) -> None:
         """`owners` numbers each walk's person, and must be sorted."""
-        self._vectors, self._spreads = (
-            np.ascontiguousarray(vector_of(signatures)),
-            signatures[:, -1],
-        )
+        self._strips = np.ascontiguousarray(strips_of(signatures).swapaxes(1, 2))
+        self._cadences = cadence_of(signatures).T.copy()
+        self._spreads = spread_of(signatures).copy()
         self.people, self._firsts = np.unique(owners, return_index=True)
         self._cohort = cohort
         counts = np.diff(self._firsts, append=len(owners))
-        sums = np.add.reduceat(self._vectors, self._firsts)
+        sums = np.add.reduceat(vector_of(signatures), self._firsts)
         pairs = np.einsum("ij,ij->i", sums, sums) - counts
         alike = np.divide(pairs, counts * (counts - 1), np.ones(len(counts)), where=counts > 1)
         self._for_outfit = np.interp(alike, [_MANY_OUTFITS, _ONE_OUTFIT], [0, _OTHER_OUTFIT_COSTS])
 
     def scores(self, walks: Floats) -> Scores:
         """For one signature, or for rows of them."""
-        vectors = vector_of(walks)
-        plain = np.maximum.reduceat(vectors @ self._vectors.T, self._firsts, axis=-1)
-        turned = np.minimum.reduceat(np.abs(walks[..., -1:] - self._spreads), self._firsts, axis=-1)
-        allowance = np.maximum(view_allowance(turned), self._for_outfit)
-        return Scores(
-            plain, self._cohort.discounted(plain, vectors) if self._cohort else plain, allowance
-        )
+        plain = np.maximum.reduceat(self._likeness(walks), self._firsts, axis=-1)
+        spreads = spread_of(walks)[..., None]
+        handicap = np.interp(spreads, [_HEAD_ON, _SIDE_ON], [_HEAD_ON_COSTS, 0])
+        if self._cohort:
+            handicap += self._cohort.handicap(shape_of(walks))[..., None]
+        discounted = plain - handicap * np.minimum((1 - plain) / _NEARLY_PERFECT, 1)
+        turned = np.minimum.reduceat(np.abs(spreads - self._spreads), self._firsts, axis=-1)
+        return Scores(plain, discounted, np.maximum(view_allowance(turned), self._for_outfit))
+
+    def _likeness(self, walks: Floats) -> Floats:
+        """A soft maximum of the strips' cosines.
+
+        A coat spoils some strips and leaves the rest, while a look-alike is a little like all.
+        """
+        sharpened = (_SHARPNESS * strips_of(walks)) @ self._strips
+        shapes = np.log(np.exp(sharpened, out=sharpened).mean(axis=0)) / _SHARPNESS
+        paces: Floats = cadence_of(walks) @ self._cadences
+        return np.asarray(paces + (1 - CADENCE_SHARE) * shapes.reshape(paces.shape))

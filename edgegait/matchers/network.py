@@ -16,11 +16,12 @@ from edgegait.arrays import Floats, Image, unit
 from edgegait.errors import InputError
 from edgegait.events import Trait
 from edgegait.gait.cycles import Cycle, cycles_of
-from edgegait.gait.period import LONGEST_SIDE_ON_MS, SHORTEST_CYCLE_MS, leg_spread
-from edgegait.gait.templates import phase_templates
+from edgegait.gait.period import leg_spread
+from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.matchers.cohort import Cohort, PackedCohort
 from edgegait.matchers.decision import Calibration
-from edgegait.matchers.gallery import Gallery, merged, vector_of, view_allowance
+from edgegait.matchers.gallery import Gallery, view_allowance
+from edgegait.matchers.signature import merged, signature_of, spread_of, vector_of
 from edgegait.runtime import Network, shipped
 
 T = TypeVar("T")
@@ -28,9 +29,6 @@ INPUT = "templates"
 SHIPPED = {"gait": "gait.onnx", "gait-tflite": "gait.tflite", "gait-rendered": "gait-rendered.onnx"}
 LOADS = ("nothing", "bag", "coat")
 _SURE = 0.5
-_CADENCE_WEIGHT = 0.24  # squared, it is the most that a change of pace can take from a cosine
-_CADENCE_SPREAD = 0.035  # in logs: about how much one person's cycles differ
-_CADENCES = np.arange(np.log(SHORTEST_CYCLE_MS), np.log(LONGEST_SIDE_ON_MS), _CADENCE_SPREAD)
 
 
 class Reading(NamedTuple):
@@ -51,12 +49,6 @@ def carrying_of(readings: Sequence[Reading]) -> Trait | None:
     return load if load.value >= _SURE else None
 
 
-def _cadence(period_ms: int) -> Floats:
-    """A vector that is like those of similar periods. Templates have lost the cycle's length."""
-    bumps = np.exp(-(((np.log(period_ms) - _CADENCES) / _CADENCE_SPREAD) ** 2) / 2)
-    return _CADENCE_WEIGHT * unit(bumps).astype(np.float32)
-
-
 class GaitModel:
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -67,7 +59,7 @@ class GaitModel:
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self._carried("calibration", Calibration)
+        return self._carried("thresholds", Calibration)
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -101,13 +93,9 @@ class GaitModel:
         return merged([self.read(cycle).signature for cycle in cycles]) if cycles else None
 
     def read(self, cycle: Cycle) -> Reading:
-        templates = phase_templates(cycle)
-        # Mirroring half of the cycles makes both ways of walking alike. In this pattern, that
-        # holds also where only every other cycle is read.
-        is_mirrored = cycle.number % 4 in (1, 2)
-        shape, loads = self.read_templates(templates[:, ::-1] if is_mirrored else templates)
-        vector = unit(np.append(shape, _cadence(cycle.period.ms)))
-        return Reading(np.append(vector, np.float32(leg_spread(cycle.sketches).mean())), loads)
+        shape, loads = self.read_templates(facing_left(phase_templates(cycle)))
+        spread = float(leg_spread(cycle.sketches).mean())
+        return Reading(signature_of(shape, cycle.period.ms, spread), loads)
 
     def read_templates(self, templates: Image) -> tuple[Floats, Floats]:
         """A unit vector, and the chance of each load."""
@@ -118,7 +106,8 @@ class GaitModel:
     def are_strangers(self, a: Floats, b: Floats) -> bool:
         """Whether two signatures are too unlike to be one person's."""
         likeness = Gallery(b[None], np.zeros(1, int), self.cohort).scores(a).discounted
-        return bool(likeness + view_allowance(abs(a[-1] - b[-1])) < self.calibration.unlike)
+        turned = abs(spread_of(a) - spread_of(b))
+        return bool(likeness + view_allowance(turned) < self.calibration.unlike)
 
     def _carried(self, key: str, kind: type[T]) -> T:
         try:

@@ -13,9 +13,10 @@ from edgegait.events import Trait
 from edgegait.executors import INLINE
 from edgegait.gait.cycles import Cycle
 from edgegait.matchers.decision import Evidence
-from edgegait.matchers.gallery import Gallery, Owned, merged
+from edgegait.matchers.gallery import Gallery, Owned
 from edgegait.matchers.matcher import GaitMatcher, stored_cycles
 from edgegait.matchers.network import GaitModel, Reading, carrying_of
+from edgegait.matchers.signature import merged
 from edgegait.roster.records import STORED
 from edgegait.roster.store import Roster
 

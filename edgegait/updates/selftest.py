@@ -15,8 +15,8 @@ from edgegait.enrolment import read_clip
 from edgegait.errors import EdgegaitError
 from edgegait.files import read_json
 from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
-from edgegait.matchers.gallery import vector_of
 from edgegait.matchers.network import SHIPPED
+from edgegait.matchers.signature import vector_of
 from edgegait.mqtt.outbox import Outbox
 from edgegait.notes import Notes
 from edgegait.pipeline import Pipeline

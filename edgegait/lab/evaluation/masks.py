@@ -84,7 +84,7 @@ def decision_figures(
     trials: Trials, calibration: Calibration, name: str, walks: int
 ) -> Iterator[Figure]:
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
-    names = [str(column) for column in range(trials.cosines.shape[1])]
+    names = [str(column) for column in range(trials.likeness.shape[1])]
     verdicts = [
         calibration.weigh(Scores(*rows), names, final=True).verdict
         for rows in zip(*trials.scores, strict=True)

@@ -19,10 +19,10 @@ from edgegait.lab.evaluation.masks import CONDITIONS
 from edgegait.lab.evaluation.site import door_with
 from edgegait.lab.evaluation.video import kth_walks
 from edgegait.markers import read_markers
-from edgegait.matchers.gallery import vector_of
 from edgegait.matchers.papers import emd, gait_method
 from edgegait.matchers.papers.matcher import rows_of
 from edgegait.matchers.papers.method import Method
+from edgegait.matchers.signature import vector_of
 from edgegait.roster.records import NewWalk
 
 _TIMED_WALKS = 50

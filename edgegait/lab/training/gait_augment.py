@@ -43,8 +43,36 @@ def with_backpacks(templates: Tensor) -> Tensor:
     return torch.maximum(body, pack).permute(0, 2, 3, 1).to(templates.dtype)
 
 
+def with_poor_masks(templates: Tensor) -> Tensor:
+    _spoil_outlines(pictures := templates.permute(0, 3, 1, 2) / 255, 1)
+    return pictures.permute(0, 2, 3, 1) * 255
+
+
+def _spoil_outlines(pictures: Tensor, share: float) -> None:
+    """Some get fatter or thinner, and some lose the face, the fingers and the folds."""
+
+    def between(low: float, high: float) -> Tensor:
+        return _uniform(len(soft), low, high)[:, None]
+
+    blur = partial(functional.avg_pool2d, kernel_size=3, stride=1, padding=1)
+    softened, rounded = torch.rand(2, len(pictures)) < share
+    soft = blur(pictures[softened])
+    fatter = soft + between(-1, 1) * soft * (1 - soft)
+    pictures[softened] = pictures[softened].lerp(fatter, between(0, 1))
+    soft = blur(blur(pictures[rounded]))
+    sharpened = (soft - between(0.35, 0.65)) * between(1, 1.8) + 0.5
+    pictures[rounded] = sharpened.clamp(0, 1) * (soft > 0.02)
+
+
 def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+    changed = torch.randperm(len(templates))[int(recipe.plain * len(templates)) :]
+    if not len(changed):
+        return templates.float()
+    return templates.float().index_put_((changed,), _changed(templates[changed], recipe))
+
+
+def _changed(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     if (laden := torch.rand(len(templates)) < recipe.backpack).any():
         templates = templates.index_put((laden,), with_backpacks(templates[laden]))
     templates = templates.permute(0, 3, 1, 2).contiguous() / 255
@@ -58,11 +86,13 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
 
     moved = chance(recipe.tilt)
     tilt = moved * between(-0.2, 1) * between(0, 0.16)
-    coat = chance(recipe.coat) * band(between(-0.82, -0.66), between(0, 0.5))
+    coat = chance(recipe.coat) * band(between(-0.82, -0.66), between(0, 0.7))
     widths = 1 + coat * between(0.03, 0.3) - tilt * _Y + moved * between(-0.03, 0.03)
-    across = _X * (1 - 2 * chance(0.5)) + moved * (between(-0.03, 0.03) + between(-0.08, 0.08) * _Y)
+    widths = widths + coat * between(-0.1, 0.5).clamp(min=0) * (_Y + 0.3).clamp(min=0)  # flared
+    across = _X * (1 - 2 * chance(recipe.mirror))
+    across = across + moved * (between(-0.03, 0.03) + between(-0.08, 0.08) * _Y)
     hurried = chance(recipe.stride)
-    widths = widths + hurried * (between(-0.05, 0.05) + between(-0.14, 0.14) * _Y.clamp(min=0))
+    widths = widths + hurried * (between(-0.05, 0.05) + between(-0.25, 0.25) * _Y.clamp(min=0))
     across = across + hurried * between(-0.1, 0.1) * _Y.clamp(max=0)  # leaning from the hips
     down = _Y * (1 + moved * between(-0.02, 0.02)) + moved * between(-0.015, 0.015)
     down = down - tilt * (1 - _Y**2) / 2 + moved * between(-0.03, 0.03) * _X
@@ -74,13 +104,10 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
     templates = templates.lerp(energy, calmer_arms[:, None]).clamp(0, 1)
 
     # A coat hides much of the arms' and thighs' swing.
-    draped = (energy * 1.3).clamp(max=1)
+    draped = (energy * between(1.3, 2.5)[:, None]).clamp(max=1)
     templates = templates.lerp(torch.maximum(templates, draped), (coat * between(0, 1))[:, None])
 
-    some = chance(recipe.outline).flatten() > 0
-    soft = functional.avg_pool2d(templates[some], 3, 1, 1)
-    fatter = between(-1, 1)[some, None] * soft * (1 - soft)
-    templates[some] = templates[some].lerp(soft + fatter, between(0, 1)[some, None])
+    _spoil_outlines(templates, recipe.outline)
 
     for fill, low, high in (
         (1.0, -0.5, 0.5),
@@ -93,4 +120,4 @@ def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
             chance(recipe.patch / 2) * (3 - 3 * apart).clamp(0, 1) * between(0.5, 1.5).clamp(max=1)
         )
         templates.lerp_(torch.tensor(fill), patch[:, None])
-    return (templates * 255).permute(0, 2, 3, 1).contiguous()
+    return (templates * 255).permute(0, 2, 3, 1)

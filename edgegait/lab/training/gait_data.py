@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edgegait.arrays import Image
+from edgegait.arrays import Image, Integers
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
 from edgegait.enrolment import passages_in
 from edgegait.gait.cycles import cycles_of
-from edgegait.gait.templates import phase_templates
+from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab import datasets
 from edgegait.lab.render.body import Body
 from edgegait.lab.render.figure import Outfit
@@ -36,21 +36,23 @@ class People:
     def __init__(self, path: Path, walks: Iterable[Walk]) -> None:
         """`walks` is read only if `path` is not there yet."""
         if not path.exists():
-            table = [(p, CONDITIONS.index(c), t) for p, c, cycles in walks for t in cycles]
-            person, condition, templates = zip(*table, strict=True) if table else ((), (), ())
+            table = [
+                (person, CONDITIONS.index(condition), walk, facing_left(templates))
+                for walk, (person, condition, cycles) in enumerate(walks)
+                for templates in cycles
+            ]
+            person, condition, walk, templates = zip(*table, strict=True) if table else [()] * 4
             np.savez(
                 partial := path.with_name("partial.npz"),
                 person=person,
                 condition=condition,
+                walk=walk,
                 templates=templates,
             )
             partial.replace(path)
         with np.load(path) as stored:
-            self._templates, person, condition = (
-                stored["templates"],
-                stored["person"],
-                stored["condition"],
-            )
+            self._templates, self._walks = stored["templates"], stored["walk"]
+            person, condition = stored["person"], stored["condition"]
         self._rows = [
             [
                 rows
@@ -64,14 +66,23 @@ class People:
         return len(self._rows)
 
     def by_condition(self, person: int, count: int, rng: np.random.Generator) -> list[Image]:
-        distinct = {rows[0]: rows for rows in self._rows[person]}.values()
-        return [self._templates[rng.choice(rows, count)] for rows in distinct]
+        return [self._templates[rng.choice(rows, count)] for rows in self._conditions(person)]
+
+    def walks(self, person: int) -> list[list[Image]]:
+        """For each condition, the cycles of each walk."""
+        return [
+            np.split(self._templates[rows], np.flatnonzero(np.diff(self._walks[rows])) + 1)
+            for rows in self._conditions(person)
+        ]
 
     def cycles(self, person: int, count: int, rng: np.random.Generator) -> Image:
         rows = self._rows[person]
         picks = [rows[i][rng.integers(len(rows[i]))] for i in rng.integers(len(rows), size=count)]
         templates: Image = self._templates[picks]
         return templates
+
+    def _conditions(self, person: int) -> Iterable[Integers]:
+        return {rows[0]: rows for rows in self._rows[person]}.values()
 
 
 def casia_walks(data: Path) -> Iterator[Walk]:
@@ -96,7 +107,8 @@ def rendered_walks(population: int) -> Iterator[Walk]:
         hair = Outfit.random(seed).long_hair
         outfits = [replace(Outfit.random(seed * 4 + i), long_hair=hair) for i in range(4)]
         for _ in range(_RENDERED_WALKS):
-            body = usual.at_cadence(usual.cadence * rng.normal(1, 0.04))
+            pace = rng.uniform(0.78, 1.22) if rng.random() < 0.25 else rng.normal(1, 0.04)
+            body = usual.at_cadence(usual.cadence * pace)
             distance, tilt = rng.uniform(3.2, 6), math.radians(rng.uniform(0, 38))
             masks = walking_masks(
                 body,

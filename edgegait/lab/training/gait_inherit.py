@@ -24,7 +24,7 @@ def inherit(model: Path, trunk: Trunk, embedder: Embedder, examples: Tensor) -> 
             stored[node.output[0]] = ((levels.float().movedim(0, -1) - zero) * scale).movedim(-1, 0)
     convolutions = [n for n in graph.node if n.op_type == "Conv" and "loads" not in n.name]
     after_stem = next(node for node in graph.node if node.op_type == "Add")
-    trunk.row_bias.copy_(stored[after_stem.input[1]])
+    trunk.place_bias.copy_(stored[after_stem.input[1]])
     embedder.project.copy_(next(t for name, t in stored.items() if name.endswith("project")))
 
     layers = [layer for layer in trunk.modules() if isinstance(layer, nn.Conv2d)]

@@ -63,7 +63,7 @@ def with_loads(
         return vectors
     network = WithLoads(vectors)
     if not saved.exists():
-        unladen = replace(recipe, coat=0, backpack=0, patch=0, stride=recipe.stride / 2)
+        unladen = replace(recipe, plain=0, coat=0, backpack=0, patch=0, stride=recipe.stride / 2)
         _train(network, (_batch(people, rng.choice(laden, _PEOPLE), unladen, rng) for _ in count()))
         torch.save(network.loads.state_dict(), partial := saved.with_suffix(".partial"))
         partial.replace(saved)

@@ -9,8 +9,9 @@ from torch.nn import functional
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 from edgegait.gait.templates import PHASES
 from edgegait.lab.training.layers import conv
+from edgegait.matchers.signature import STRIPS
 
-STRIPS, PER_STRIP, CHANNELS = HEIGHT // 4, 32, 512
+PER_STRIP, CHANNELS = 32, 512
 _STEP = PHASES // 2
 
 
@@ -25,7 +26,8 @@ class Trunk(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = conv(_STEP, 32, size=4, stride=2)
-        self.row_bias = nn.Parameter(torch.zeros(32, HEIGHT // 2, 1))  # a head is not a knee
+        # A head is not a knee, nor a back a chest.
+        self.place_bias = nn.Parameter(torch.zeros(32, HEIGHT // 2, WIDTH // 2))
         self.each_step = nn.Sequential(conv(32, 64), nn.MaxPool2d(2))
         self.both_steps = nn.Sequential(conv(64, 128), conv(128, CHANNELS, size=1))
 
@@ -34,7 +36,7 @@ class Trunk(nn.Module):
         stem = self.stem(
             torch.cat([centred[..., :_STEP], centred[..., _STEP:]]).permute(0, 3, 1, 2)
         )
-        first, second = self.each_step(stem + self.row_bias.to(stem.dtype)).chunk(2)
+        first, second = self.each_step(stem + self.place_bias.to(stem.dtype)).chunk(2)
         maps, across = self.both_steps(torch.maximum(first, second)), (1, WIDTH // 4)
         return (functional.max_pool2d(maps, across) + functional.avg_pool2d(maps, across))[..., 0]
 
@@ -51,17 +53,3 @@ class Embedder(nn.Module):
         strips = (features.permute(2, 0, 1) @ self.project).transpose(0, 1)
         vectors: Tensor = self.centre(strips.float().flatten(1))
         return vectors
-
-
-class NearIdentity(nn.Module):
-    """Multiplies by a matrix whose diagonal would, in int8, leave no precision for the rest."""
-
-    def __init__(self, matrix: Tensor) -> None:
-        super().__init__()
-        self.rest = nn.Linear(len(matrix), len(matrix))
-        self.rest.weight = nn.Parameter(matrix / matrix.diagonal().mean() - torch.eye(len(matrix)))
-        nn.init.zeros_(self.rest.bias)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        product: Tensor = vectors + self.rest(vectors)
-        return product

@@ -16,18 +16,16 @@ from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_inherit import inherit
 from edgegait.lab.training.gait_loads import with_loads
-from edgegait.lab.training.gait_net import PER_STRIP, STRIPS, Embedder, NearIdentity, Trunk
+from edgegait.lab.training.gait_net import PER_STRIP, Embedder, Trunk
+from edgegait.lab.training.gait_whitening import whitening
 from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
 from edgegait.matchers.network import INPUT, model_path
+from edgegait.matchers.signature import STRIPS
 
 _CYCLES_EACH = 4
 _COHORT = 600
-_WHITENING_BATCHES = 150
-_WHITENING_FLOOR = 1.5
-_OUTFIT_CYCLES, _OUTFIT_WEIGHT = 128, 0.3
-_RENDERING_WEIGHT = 0.005  # more leaves the cohort too little hold on rendered look-alikes
 
 
 class GaitTask(Task):
@@ -89,7 +87,7 @@ class GaitTask(Task):
             (strips[:, real:], labels[real:] - classes, self.prototypes[..., classes:]),
         ]
         losses = [
-            (_naming_loss(*group) + 4 * _triplet_loss(group[0])) * len(group[1]) / len(labels)
+            (_naming_loss(*group) + _triplet_loss(group[0])) * len(group[1]) / len(labels)
             for group in groups
             if len(group[1]) > _CYCLES_EACH
         ]
@@ -97,35 +95,9 @@ class GaitTask(Task):
 
     @torch.no_grad()
     def finished(self) -> nn.Module:
-        """Add a last layer that shrinks the ways in which one person's own vectors differ.
-
-        Those that come of a coat or a bag count extra. So does the way in which rendered people
-        differ from real ones, since unfamiliar cameras share some of it.
-        """
-        batches = [self._unit_vectors(self.batch()[0]) for _ in range(_WHITENING_BATCHES)]
-        scatter = _scatter(
-            [group for batch in batches for group in torch.split(batch, _CYCLES_EACH)]
-        )
-        outfits = [
-            torch.stack(
-                [self._unit_vectors(torch.from_numpy(cycles)).mean(0) for cycles in dressed]
-            )
-            for person in range(len(self._real))
-            if len(dressed := self._real.by_condition(person, _OUTFIT_CYCLES, self._rng)) > 1
-        ]
-        if outfits:
-            scatter += _OUTFIT_WEIGHT * _scatter(outfits)
-        if self._recipe.real_people and self._recipe.rendered_people:
-            kinds = torch.stack(batches).tensor_split([self._recipe.real_people * _CYCLES_EACH], 1)
-            scatter += _RENDERING_WEIGHT * _scatter([torch.stack([k.mean((0, 1)) for k in kinds])])
-        variances, axes = torch.linalg.eigh(scatter)
-        scales = (1 + variances / (_WHITENING_FLOOR * variances.mean())).rsqrt()
-        whitened = nn.Sequential(self.network, NearIdentity(axes * scales @ axes.T))
+        last = whitening(self.network, self._real, self._rendered, self._rng)
+        whitened = nn.Sequential(self.network, last)
         return with_loads(whitened, self._real, self._recipe, self._rng, self._cache / "loads.pt")
-
-    def _unit_vectors(self, templates: Tensor) -> Tensor:
-        with half_precision():
-            return functional.normalize(self.network(templates).float())
 
     def cohort(self) -> Image:
         """Plain cycles of as many rendered people as there are."""
@@ -137,18 +109,12 @@ class GaitTask(Task):
             yield self.batch()[0].clamp(0, 255).to(torch.uint8).numpy()
 
 
-def _scatter(groups: list[Tensor]) -> Tensor:
-    """The covariance within groups of vectors, scaled to a trace of one."""
-    covariance = torch.cat([group - group.mean(0) for group in groups]).T.cov()
-    return covariance / covariance.trace()
-
-
 def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
     """Each strip alone must pick its person, by a margin of cosine."""
     cosines = (strips @ functional.normalize(prototypes, dim=1)).permute(1, 2, 0)
-    margin = 0.1 * functional.one_hot(labels, cosines.shape[1])[..., None]
+    margin = 0.2 * functional.one_hot(labels, cosines.shape[1])[..., None]
     targets = labels[:, None].expand(-1, STRIPS)
-    return functional.cross_entropy(16 * (cosines - margin), targets, label_smoothing=0.1)
+    return functional.cross_entropy(8 * (cosines - margin), targets, label_smoothing=0.1)
 
 
 def _triplet_loss(strips: Tensor, margin: float = 0.2) -> Tensor:

@@ -30,6 +30,8 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     start_from: str | None = (
         None  # a shipped model's name or an .onnx file, in place of random weights
     )
+    plain: Share = 0  # of cycles are left as they are; the shares below are of the rest
+    mirror: Share = 0.15  # for when the feet do not show which way someone faces
     coat: Share = 0.3
     backpack: Share = 0.15
     patch: Share = 0.3

@@ -19,7 +19,7 @@ from edgegait.lab.calibration import calibrate, cohort_of
 from edgegait.lab.training import loop
 from edgegait.lab.training.export import describe, export
 from edgegait.lab.training.gait_data import casia_walks, filmed_walks
-from edgegait.lab.training.gait_net import PER_STRIP, STRIPS
+from edgegait.lab.training.gait_net import PER_STRIP
 from edgegait.lab.training.gait_task import GaitTask
 from edgegait.lab.training.mask_task import MaskTask
 from edgegait.lab.training.recipe import AnyRecipe, MaskRecipe, ShapeRecipe
@@ -27,6 +27,7 @@ from edgegait.lab.training.shape_task import ShapeTask
 from edgegait.lab.trials import Embedded, embed_casia
 from edgegait.matchers.cohort import Cohort
 from edgegait.matchers.network import GaitModel
+from edgegait.matchers.signature import STRIPS
 
 _HELD_OUT = 4  # without CASIA-B, every fourth of a user's people sets the thresholds
 
@@ -63,7 +64,7 @@ class Run(msgspec.Struct, frozen=True):
             walks = self._validation(int8)
             cohort = cohort_of(np.array([int8.read_templates(t)[0] for t in task.cohort()]), walks)
             metadata["cohort"] = msgspec.json.encode(cohort).decode()
-            metadata["calibration"] = msgspec.json.encode(calibrate(walks, Cohort(cohort))).decode()
+            metadata["thresholds"] = msgspec.json.encode(calibrate(walks, Cohort(cohort))).decode()
         for file in files:
             describe(file, metadata)
         shutil.copyfile(files[1], model)
