@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from edgegait import GaitModel, InputError, find_cycles
 from edgegait.gait.cycles import cycles_of
+from edgegait.gait.silhouette import body_in, normalise
 from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab.evaluation.cycles import rendered_error
 from edgegait.lab.render.body import Body
@@ -87,6 +88,20 @@ def test_a_vector_depends_on_the_walker_not_on_how_the_masks_are_given():
     for near in stack[:, :, ::-1], stack.repeat(2, 1).repeat(2, 2):
         assert model.embed(near, fps=25) @ vector > 0.9
     assert model.embed(walking_masks(Body.random(3), TIMES, 90), fps=25) @ vector < 0.8
+
+
+def test_stray_specks_do_not_change_a_vector():
+    model, clean = GaitModel.load(), np.pad(MASKS, [(0, 0), (40, 40), (60, 60)])
+    specked = clean.copy()
+    specked[::2, 3:5, 100:130] = specked[::3, -6:-2, 20:24] = specked[:, 150:153, 2:8] = 1
+    assert np.array_equal(model.embed(specked, fps=25), model.embed(clean, fps=25))
+
+
+@pytest.mark.parametrize("missing", [np.s_[12:14], np.s_[12:30], np.s_[58:61]])
+def test_a_body_in_pieces_keeps_its_head_and_feet(missing):
+    broken = np.pad(normalise(MASKS[0] * 255), 20)
+    broken[20:][missing] = 0
+    assert body_in(broken).sum() == broken.sum()
 
 
 @pytest.mark.parametrize(

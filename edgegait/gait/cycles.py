@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from edgegait.arrays import Image, Integers
 from edgegait.errors import InputError
 from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, sketch
-from edgegait.gait.silhouette import normalise
+from edgegait.gait.silhouette import body_in, normalise
 
 T = TypeVar("T")
 LONGEST_GAP_MS = 330
@@ -129,7 +129,7 @@ def cycles_of(
         raise InputError("each mask must be a two-dimensional array")
     detector, cycles = CycleDetector(), []
     for ms, frame in zip(_milliseconds(len(frames), fps, timestamps), frames, strict=True):
-        silhouette = normalise((frame > 0) * np.uint8(255))
+        silhouette = normalise(body_in((frame > 0) * np.uint8(255)))
         if silhouette is not None:
             cycles += detector.push(ms, silhouette)
     return cycles + detector.flush()

@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
 from edgegait.arrays import Image, window
+from edgegait.vision.boxes import Box, blobs
 
 HEIGHT, WIDTH = 64, 44
 SMALLEST_BODY_PX = 8
+
+
+def body_in(mask: Image) -> Image:
+    """The part of a mask that holds its large pieces and those close by, but no stray specks."""
+    left, top, width, height = cv2.boundingRect(mask)
+    mask = mask[top : top + height, left : left + width]
+    if not height or len(pieces := blobs(mask)) == 1:
+        return mask
+    masses = {piece: cv2.countNonZero(mask[piece.pixels]) for piece in pieces}
+    least = max(masses.values()) / 8  # a head beside a pair of legs is more
+    bulk = reduce(Box.union, (piece for piece in pieces if masses[piece] >= least))
+    reach = bulk.grown(bulk.height // 10, bulk.height // 10)
+    return mask[reduce(Box.union, filter(reach.overlap, pieces)).pixels]
 
 
 def normalise(mask: Image) -> Image | None:
