@@ -34,11 +34,17 @@ def test_two_good_matches_are_too_close_to_call():
 
 
 def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
-    just_enough, usual = CALIBRATION.known + 0.03, CALIBRATION.usual
+    just_enough, usual = CALIBRATION.known + CALIBRATION.unfamiliar + 0.01, CALIBRATION.usual
     assert decide(just_enough).status == "known"
     assert decide(just_enough, *[usual] * 200).status == "undetermined"
     assert decide(just_enough, usual).status == "known"
     assert decide(just_enough, just_enough - 0.1).status == "undetermined"
+
+
+def test_a_roster_of_one_cannot_show_its_cameras_bias_and_so_needs_more():
+    likeness, usual = CALIBRATION.known + 0.06, CALIBRATION.usual
+    assert decide(likeness).status == "undetermined"
+    assert decide(likeness, *[usual] * 3).status == "known"
 
 
 def test_it_rises_faster_past_the_rosters_that_were_measured():
@@ -81,6 +87,10 @@ def test_likeness_lies_between_the_cosine_and_one_and_a_discount_only_lowers_it(
     plain, discounted, _ = scores(probe, walk(1))
     assert vector_of(probe) @ vector_of(walk(1)) - 1e-5 <= plain <= 1 + 1e-5
     assert discounted <= plain + 1e-5
+
+
+def test_a_walk_between_two_enrolled_ones_matches_their_mean():
+    assert scores(walk(0.5**0.5), walk(1), walk(0)).plain == pytest.approx(1, abs=0.002)
 
 
 def test_a_likeness_counts_for_less_from_the_front_unless_it_is_perfect():

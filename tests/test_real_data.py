@@ -25,12 +25,16 @@ def test_cross_view_accuracy(bench):
     assert found["CL"] >= 0.8
 
 
-def test_at_most_one_stranger_in_a_hundred_is_let_through(bench):
-    through = [
-        value for name, value in values(masks.rosters(bench)).items() if "let through" in name
-    ]
-    assert len(through) == 6
+@pytest.mark.parametrize(("protocol", "rosters"), [(masks.rosters, 6), (video.kth_rosters, 3)])
+def test_at_most_one_stranger_in_a_hundred_is_let_through(bench, protocol, rosters):
+    through = [value for name, value in values(protocol(bench)).items() if "let through" in name]
+    assert len(through) == rosters
     assert max(through) <= 0.01
+
+
+def test_whole_frame_masks_with_holes_and_specks(bench):
+    found = values(masks.casia_a(bench))
+    assert [found[f"direction {view}"] for view in ("00", "45", "90")] == [1, 1, 1]
 
 
 def test_video_to_identity(bench):

@@ -28,6 +28,7 @@ _PUBLIC = {
     "casia-cycles": cycles.casia_cycles,
     "kth": video.kth,
     "kth-elsewhere": video.kth_elsewhere,
+    "kth-rosters": video.kth_rosters,
     "cdnet": vision.cdnet,
     "pets": vision.pets,
     "kth-cadence": physique.kth_cadence,

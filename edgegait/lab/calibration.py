@@ -14,7 +14,8 @@ from edgegait.matchers.signature import shape_of
 
 FEWEST_PEOPLE = 8
 _LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
-_CALLED_STRANGER = 0.85  # of strangers, at a household's roster
+_CALLED_STRANGER = 0.9  # of strangers, at a household's roster
+_UNFAMILIAR = 0.07  # about how much more alike people look at cameras that were not trained on
 _HOUSEHOLD = 6
 _ROSTERS = 40
 
@@ -52,6 +53,7 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
         unlike=float(np.quantile(pairs, 0.85)),
         slope=slope,
         even=even,
+        unfamiliar=_UNFAMILIAR,
     )
 
 

@@ -76,6 +76,7 @@ class Calibration(Struct, frozen=True):
     unlike: float  # below this likeness, two walks in one clip are two people's
     slope: float  # log odds of being enrolled, a unit of standing
     even: float  # the standing at even odds, in a roster of one
+    unfamiliar: float = 0  # added for a roster too small to show how alike its camera makes people
 
     def weigh(
         self, scores: Scores, names: Sequence[str], *, final: bool, cost: float = USUAL_COST
@@ -83,7 +84,7 @@ class Calibration(Struct, frozen=True):
         """`cost` is that of a wrong name, in missed names."""
         likeness = scores.discounted
         score, caution = float(standing(scores, self.usual)), 0 if final else _EARLY_CAUTION
-        crowded = score - self.tightening * crowding(len(names))
+        crowded = score - self.tightening * crowding(len(names)) - self.unfamiliar / len(names)
         behind, best = likeness.max() - likeness, int(likeness.argmax())
         odds = self.slope * (crowded - behind - self.even)
         enrolled = math.exp(-np.logaddexp(0, -odds[best]))

@@ -10,23 +10,16 @@ import numpy as np
 
 from edgegait.arrays import Floats, Integers
 from edgegait.matchers.cohort import Cohort
-from edgegait.matchers.signature import (
-    CADENCE_SHARE,
-    cadence_of,
-    shape_of,
-    spread_of,
-    strips_of,
-    vector_of,
-)
+from edgegait.matchers.likeness import Likeness
+from edgegait.matchers.signature import rescaled, shape_of, spread_of, vector_of
 from edgegait.roster.records import STORED
 
-_SHARPNESS = 4  # near 0, every strip would count alike; the higher, the more the best ones do
 _HEAD_ON, _SIDE_ON = 300, 700  # spreads
 _HEAD_ON_COSTS = 0.05  # strangers look more alike from the front
-_NEARLY_PERFECT = 0.25  # short of a likeness of 1
+_NEARLY_PERFECT = 0.23  # short of a likeness of 1
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
 _OTHER_VIEW_COSTS = 0.19
-_MANY_OUTFITS, _ONE_OUTFIT = 0.47, 0.6  # mean cosines between a person's own walks
+_MANY_OUTFITS, _ONE_OUTFIT = 0.41, 0.52  # mean cosines between a person's own walks
 _OTHER_OUTFIT_COSTS = 0.12
 
 
@@ -58,7 +51,7 @@ def view_allowance(spreads_apart: Floats) -> Floats:
 
 
 class Scores(NamedTuple):
-    """Each has a column for each person, who counts for as much as their likeliest walk."""
+    """Each has a column for each person."""
 
     plain: Floats  # likeness, up to 1
     discounted: Floats  # for how little the walk may say
@@ -74,20 +67,20 @@ class Scores(NamedTuple):
 class Gallery:
     def __init__(self, signatures: Floats, owners: Integers, cohort: Cohort | None = None) -> None:
         """`owners` numbers each walk's person, and must be sorted."""
-        self._strips = np.ascontiguousarray(strips_of(signatures).swapaxes(1, 2))
-        self._cadences = cadence_of(signatures).T.copy()
         self._spreads = spread_of(signatures).copy()
         self.people, self._firsts = np.unique(owners, return_index=True)
         self._cohort = cohort
         counts = np.diff(self._firsts, append=len(owners))
-        sums = np.add.reduceat(vector_of(signatures), self._firsts)
+        totals = np.add.reduceat(signatures, self._firsts)
+        self._likeness = Likeness(signatures, self._firsts, rescaled(totals))
+        sums = vector_of(totals)
         pairs = np.einsum("ij,ij->i", sums, sums) - counts
         alike = np.divide(pairs, counts * (counts - 1), np.ones(len(counts)), where=counts > 1)
         self._for_outfit = np.interp(alike, [_MANY_OUTFITS, _ONE_OUTFIT], [0, _OTHER_OUTFIT_COSTS])
 
     def scores(self, walks: Floats) -> Scores:
         """For one signature, or for rows of them."""
-        plain = np.maximum.reduceat(self._likeness(walks), self._firsts, axis=-1)
+        plain = self._likeness(walks)
         spreads = spread_of(walks)[..., None]
         handicap = np.interp(spreads, [_HEAD_ON, _SIDE_ON], [_HEAD_ON_COSTS, 0])
         if self._cohort:
@@ -95,13 +88,3 @@ class Gallery:
         discounted = plain - handicap * np.minimum((1 - plain) / _NEARLY_PERFECT, 1)
         turned = np.minimum.reduceat(np.abs(spreads - self._spreads), self._firsts, axis=-1)
         return Scores(plain, discounted, np.maximum(view_allowance(turned), self._for_outfit))
-
-    def _likeness(self, walks: Floats) -> Floats:
-        """A soft maximum of the strips' cosines.
-
-        A coat spoils some strips and leaves the rest, while a look-alike is a little like all.
-        """
-        sharpened = (_SHARPNESS * strips_of(walks)) @ self._strips
-        shapes = np.log(np.exp(sharpened, out=sharpened).mean(axis=0)) / _SHARPNESS
-        paces: Floats = cadence_of(walks) @ self._cadences
-        return np.asarray(paces + (1 - CADENCE_SHARE) * shapes.reshape(paces.shape))

@@ -14,7 +14,7 @@ from edgegait.arrays import Floats, unit
 from edgegait.gait.period import LONGEST_SIDE_ON_MS, SHORTEST_CYCLE_MS
 
 STRIPS = 16
-_CADENCE_WEIGHT = 0.24
+_CADENCE_WEIGHT = 0.2
 CADENCE_SHARE = _CADENCE_WEIGHT**2 / (1 + _CADENCE_WEIGHT**2)  # of a cosine
 _CADENCE_SPREAD = 0.035  # in logs: about how much one person's cycles differ
 _CADENCES = np.arange(np.log(SHORTEST_CYCLE_MS), np.log(LONGEST_SIDE_ON_MS), _CADENCE_SPREAD)
@@ -28,9 +28,12 @@ def signature_of(shape: Floats, period_ms: int, spread: float) -> Floats:
 
 def merged(signatures: Sequence[Floats]) -> Floats:
     """One signature for a walk, from those of its cycles."""
-    total: Floats = np.mean(signatures, axis=0)
-    total[:-1] = unit(total[:-1])
-    return total
+    return rescaled(np.mean(signatures, axis=0))
+
+
+def rescaled(mixed: Floats) -> Floats:
+    """Gives a mix of signatures a unit vector again."""
+    return np.concatenate([unit(vector_of(mixed)), mixed[..., -1:]], axis=-1)
 
 
 def vector_of(signatures: Floats) -> Floats:

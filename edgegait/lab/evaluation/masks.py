@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -111,6 +111,15 @@ def decision_figures(
         )
 
 
+def roster_figures(bench: Bench, walks: Embedded, sizes: Iterable[int]) -> Iterator[Figure]:
+    """For few people, where it takes many rosters to draw each of them equally often."""
+    for size in sizes:
+        trials = random_trials(walks, bench.model.cohort, size, 200)
+        yield from decision_figures(
+            trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum())
+        )
+
+
 def rosters(bench: Bench) -> Iterator[Figure]:
     walks = bench.validation
     for other_view in False, True:
@@ -137,8 +146,4 @@ def casia_a(bench: Bench) -> Iterator[Figure]:
     )
     for view in np.unique(walks.view):
         yield Figure.share(f"direction {view:02}", ranks(walks, "nm", view, view) == 0)
-    for size in 1, 5:
-        trials = random_trials(walks, bench.model.cohort, size, 20)
-        yield from decision_figures(
-            trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum())
-        )
+    yield from roster_figures(bench, walks, (1, 5))

@@ -18,6 +18,7 @@ from edgegait.events import Visit
 from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.lab.evaluation.masks import roster_figures
 from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
 from edgegait.lab.render.water import submerged
 from edgegait.lab.trials import Embedded
@@ -102,6 +103,17 @@ def kth_elsewhere(bench: Bench) -> Iterator[Figure]:
     return _kth(
         bench, lambda take: take.startswith("d1"), lambda take: take.startswith(("d3", "d4"))
     )
+
+
+def kth_rosters(bench: Bench) -> Iterator[Figure]:
+    """Small households, judged at the end of each walk that has a cycle."""
+    walks = Embedded.of(
+        (int(clip[6:8]), "all", 0, clip.endswith("a"), signature)
+        for clip, passes in kth_walks(bench).items()
+        for walk in passes
+        if (signature := bench.model.signature(walk.cycles())) is not None
+    )
+    return roster_figures(bench, walks, (1, 2, 5))
 
 
 def _kth_with(bench: Bench, note: str) -> Iterator[Figure]:
