@@ -135,8 +135,9 @@ class Pipeline:
         else:
             verdict = Verdict("undetermined", reason=case.obstacle)
         is_unmatched = verdict.status == "stranger" or verdict.reason == "too close to call"
-        if is_unmatched and not face and case.passage and case.passage.doubt:
-            verdict = Verdict("undetermined", reason=case.passage.doubt)
+        doubt = case.passage.doubt if case.passage and cues and not face else None
+        if doubt == "changing light" or (doubt and is_unmatched):  # light can fake a likeness too
+            verdict = Verdict("undetermined", reason=doubt)
         if verdict.status == "undetermined" and not final:
             return None
         case.decided = True

@@ -214,3 +214,10 @@ def test_a_walker_in_the_rain_makes_one_visit_and_no_mistake(pipeline):
 def test_headlights_raise_no_alarm_and_are_the_reason(pipeline, person):
     messages = play(pipeline, film(approach(person, 4), light=light.headlights))
     assert {(m.status, m.reason) for m in messages} == {("undetermined", "changing light")}
+
+
+def test_changing_light_withholds_even_a_clear_name(pipeline, monkeypatch):
+    assert play(pipeline, film(approach(1, 2)))[-1].person == "one"
+    monkeypatch.setattr("edgegait.visits.passage.Passage.doubt", "changing light")
+    messages = play(pipeline, film(approach(1, 2)))
+    assert {(m.person, m.reason) for m in messages} == {(None, "changing light")}

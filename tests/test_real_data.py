@@ -20,9 +20,9 @@ def values(figures):
 
 def test_cross_view_accuracy(bench):
     found = values(masks.cross_view(bench))
-    assert found["NM"] >= 0.935
-    assert found["BG"] >= 0.905
-    assert found["CL"] >= 0.8
+    assert found["NM"] >= 0.955
+    assert found["BG"] >= 0.925
+    assert found["CL"] >= 0.815
 
 
 @pytest.mark.parametrize(("protocol", "rosters"), [(masks.rosters, 6), (video.kth_rosters, 3)])

@@ -11,5 +11,5 @@ def test_onnxruntime_and_litert_agree(view):
     masks = walking_masks(Body.random(view), (np.arange(50) / 25).tolist(), view)
     onnx, tflite = GaitModel.load("gait"), GaitModel.load("gait-tflite")
     assert (onnx.runtime, tflite.runtime) == ("cpu", "litert")
-    assert onnx.embed(masks, 25) @ tflite.embed(masks, 25) > 0.97  # each is about 0.99 from float
+    assert onnx.embed(masks, 25) @ tflite.embed(masks, 25) > 0.98  # each is about 0.99 from float
     assert onnx.calibration == tflite.calibration

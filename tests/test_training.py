@@ -98,3 +98,21 @@ def test_training_can_go_on_from_the_shipped_model():
     model = GaitModel.load()
     shipped = np.array([model.read_templates(t)[0] for t in templates])
     assert np.corrcoef(inherited.ravel(), (shipped - shipped.mean(0)).ravel())[0, 1] > 0.8
+
+
+def test_rounded_weights_lie_on_the_quantisers_grid_and_err_less_than_the_nearest_do():
+    import torch
+
+    from edgegait.lab.training.rounding import round_weights
+
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(8, 16, 3).requires_grad_(False)
+    pictures = templates_of(4, 90).transpose(0, 3, 1, 2).astype(np.float32)
+    given, steps = torch.from_numpy(pictures), layer.weight.abs().amax((1, 2, 3), True) / 64
+    exact = layer(given)
+    nearest = torch.conv2d(given, (layer.weight / steps).round() * steps, layer.bias)
+    round_weights(layer, [pictures])
+    levels = layer.weight / steps
+    assert torch.allclose(levels, levels.round(), atol=1e-3)
+    assert (levels.abs().amax((1, 2, 3)).round() == 64).all()
+    assert (layer(given) - exact).norm() < (nearest - exact).norm() / 2

@@ -17,7 +17,7 @@ from edgegait.matchers.gallery import Scores
 _SITE_SHARE = 0.75
 _PRIOR_PEOPLE = 2  # how many people's worth the usual likeness counts for
 MARGIN = 0.08
-_MEASURED_ROSTER, _STEEPER = 20, 1.5
+_MEASURED_ROSTER, _STEEPER = 20, 1.8
 _EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
 
 

@@ -11,6 +11,7 @@ from edgegait.matchers.decision import Evidence, Verdict
 
 # The least likelihood ratio that a cue may give, in logs: a coat makes any gait unlike itself.
 _FLOORS = {"gait": -0.5, "face": -6.0}
+_SLIGHT = 0.4  # a doubt this small takes away no name that one cue gives by itself
 _SURE = 0.99
 _EARLY_CAUTION = 2.5  # times the cost
 
@@ -47,10 +48,11 @@ def _jointly(cues: Sequence[Evidence], cost: float) -> Verdict:
     best, enrolled = list(names)[odds.argmax()], float(chances.sum())
     is_vouched = any(cue.may_name and cue.likeliest == best for cue in cues)
     # A cue that names them by itself has already ruled out the rest of the roster.
-    is_named = any(cue.verdict.person == best for cue in cues)
-    if is_vouched and (
-        odds.max() >= math.log(cost) if is_named else chances.max() >= cost * (1 - chances.max())
-    ):
+    if alone := [cue.odds.max() for cue in cues if cue.verdict.person == best]:
+        is_enough = odds.max() >= min(math.log(cost), max(alone) - _SLIGHT)
+    else:
+        is_enough = chances.max() >= cost * (1 - chances.max())
+    if is_vouched and is_enough:
         return Verdict("known", best, float(chances.max()))
     statuses = {cue.verdict.status for cue in cues}
     if "stranger" in statuses and "known" not in statuses and enrolled < 0.5:

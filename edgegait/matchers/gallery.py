@@ -11,14 +11,14 @@ import numpy as np
 from edgegait.arrays import Floats, Integers
 from edgegait.matchers.cohort import Cohort
 from edgegait.matchers.likeness import Likeness
-from edgegait.matchers.signature import rescaled, shape_of, spread_of, vector_of
+from edgegait.matchers.signature import shape_of, spread_of, vector_of
 from edgegait.roster.records import STORED
 
 _HEAD_ON, _SIDE_ON = 300, 700  # spreads
 _HEAD_ON_COSTS = 0.05  # strangers look more alike from the front
 _NEARLY_PERFECT = 0.23  # short of a likeness of 1
 _SAME_VIEW, _OTHER_VIEW = 60, 360  # differences of spread
-_OTHER_VIEW_COSTS = 0.19
+_OTHER_VIEW_COSTS = 0.21
 _MANY_OUTFITS, _ONE_OUTFIT = 0.41, 0.52  # mean cosines between a person's own walks
 _OTHER_OUTFIT_COSTS = 0.12
 
@@ -53,7 +53,7 @@ def view_allowance(spreads_apart: Floats) -> Floats:
 class Scores(NamedTuple):
     """Each has a column for each person."""
 
-    plain: Floats  # likeness, up to 1
+    plain: Floats  # likeness, up to about 1
     discounted: Floats  # for how little the walk may say
     allowance: Floats  # what they may have lost to another view, or to other clothes
 
@@ -71,10 +71,9 @@ class Gallery:
         self.people, self._firsts = np.unique(owners, return_index=True)
         self._cohort = cohort
         counts = np.diff(self._firsts, append=len(owners))
-        totals = np.add.reduceat(signatures, self._firsts)
-        self._likeness = Likeness(signatures, self._firsts, rescaled(totals))
-        sums = vector_of(totals)
-        pairs = np.einsum("ij,ij->i", sums, sums) - counts
+        means = np.add.reduceat(signatures, self._firsts) / counts[:, None].astype(np.float32)
+        self._likeness = Likeness(signatures, self._firsts, means)
+        pairs = np.square(vector_of(means)).sum(axis=1) * counts**2 - counts
         alike = np.divide(pairs, counts * (counts - 1), np.ones(len(counts)), where=counts > 1)
         self._for_outfit = np.interp(alike, [_MANY_OUTFITS, _ONE_OUTFIT], [0, _OTHER_OUTFIT_COSTS])
 
@@ -85,6 +84,6 @@ class Gallery:
         handicap = np.interp(spreads, [_HEAD_ON, _SIDE_ON], [_HEAD_ON_COSTS, 0])
         if self._cohort:
             handicap += self._cohort.handicap(shape_of(walks))[..., None]
-        discounted = plain - handicap * np.minimum((1 - plain) / _NEARLY_PERFECT, 1)
+        discounted = plain - handicap * ((1 - plain) / _NEARLY_PERFECT).clip(0, 1)
         turned = np.minimum.reduceat(np.abs(spreads - self._spreads), self._firsts, axis=-1)
         return Scores(plain, discounted, np.maximum(view_allowance(turned), self._for_outfit))

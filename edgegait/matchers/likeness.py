@@ -1,4 +1,4 @@
-"""How much a walk is like each person of a roster, up to 1."""
+"""How much a walk is like each person of a roster, up to about 1."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Likeness:
     """
 
     def __init__(self, signatures: Floats, firsts: Integers, means: Floats) -> None:
-        """For each person, `firsts` has the row of their first walk, and `means` a signature."""
+        """For each person, `firsts` has the row of their first walk, and `means` their mean."""
         rows, self._firsts = np.concatenate([signatures, means]), firsts
         self._strips = np.ascontiguousarray(strips_of(rows).swapaxes(1, 2))
         self._cadences = cadence_of(rows).T.copy()

@@ -28,12 +28,9 @@ def signature_of(shape: Floats, period_ms: int, spread: float) -> Floats:
 
 def merged(signatures: Sequence[Floats]) -> Floats:
     """One signature for a walk, from those of its cycles."""
-    return rescaled(np.mean(signatures, axis=0))
-
-
-def rescaled(mixed: Floats) -> Floats:
-    """Gives a mix of signatures a unit vector again."""
-    return np.concatenate([unit(vector_of(mixed)), mixed[..., -1:]], axis=-1)
+    total: Floats = np.mean(signatures, axis=0)
+    total[:-1] = unit(total[:-1])
+    return total
 
 
 def vector_of(signatures: Floats) -> Floats:

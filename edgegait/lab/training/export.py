@@ -16,6 +16,7 @@ from onnxruntime import quantization
 
 from edgegait.arrays import Image
 from edgegait.lab.training.loop import Task
+from edgegait.lab.training.rounding import round_weights
 
 _OPSET, _IR_VERSION = 17, 8  # the newest that JetPack 6's onnxruntime reads
 
@@ -29,22 +30,11 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def export(task: Task, float_path: Path, int8_path: Path) -> None:
-    task.eval()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the newer exporter cannot write opset 17
-        torch.onnx.export(
-            task.finished().eval(),
-            (torch.from_numpy(next(task.examples())),),
-            float_path,
-            input_names=[task.input_name],
-            dynamic_axes={task.input_name: task.free_axes},
-            opset_version=_OPSET,
-            dynamo=False,
-        )
-    model = onnx.load(float_path)
-    model.ir_version = _IR_VERSION
-    onnx.save(model, float_path)
-    quantization.quant_pre_process(float_path, int8_path, skip_symbolic_shape=True)
+    network = task.eval().finished().eval()
+    _write(task, network, float_path)
+    round_weights(network, task.examples())
+    _write(task, network, int8_path)
+    quantization.quant_pre_process(int8_path, int8_path, skip_symbolic_shape=True)
     quantization.quantize_static(
         int8_path,
         int8_path,
@@ -57,6 +47,23 @@ def export(task: Task, float_path: Path, int8_path: Path) -> None:
         reduce_range=True,  # full-range weights overflow on x86 without VNNI
         extra_options={"CalibMovingAverage": True},
     )
+
+
+def _write(task: Task, network: torch.nn.Module, path: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the newer exporter cannot write opset 17
+        torch.onnx.export(
+            network,
+            (torch.from_numpy(next(task.examples())),),
+            path,
+            input_names=[task.input_name],
+            dynamic_axes={task.input_name: task.free_axes},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    model = onnx.load(path)
+    model.ir_version = _IR_VERSION
+    onnx.save(model, path)
 
 
 def describe(path: Path, metadata: dict[str, str]) -> None:

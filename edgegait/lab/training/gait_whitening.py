@@ -18,7 +18,7 @@ from edgegait.lab.training.layers import half_precision
 _MOST_PEOPLE = 150  # of each kind
 _CYCLES_EACH = 16
 _FLOOR = 2  # a direction with this many times the mean variance has its own halved
-# Weights, beside 1 for the views of real people.
+# Weights, beside 1 for the views of real people, or of rendered ones if there are no others.
 _OUTFITS, _RENDERED_VIEWS, _POOR_MASKS = 0.4, 0.3, 0.3
 _RENDERING = 0.005  # more leaves the cohort too little hold on rendered look-alikes
 
@@ -62,11 +62,11 @@ def whitening(
 
     filmed, drawn = walks(real), walks(rendered)
     chief = real if filmed else rendered
-    scatter = _RENDERED_VIEWS * _scatter(chain(*drawn))
+    scatter = _scatter(chain(*(filmed or drawn)))
     changes = torch.cat([spoilt(chief, person) for person in range(len(filmed or drawn))])
     scatter += _POOR_MASKS * _scatter([torch.cat([changes, -changes])])
     if filmed:
-        scatter += _scatter(chain(*filmed))
+        scatter += _RENDERED_VIEWS * _scatter(chain(*drawn))
         scatter += _OUTFITS * _scatter(map(_means, filmed))
         kinds = (torch.cat([*chain(*kind)]) for kind in (filmed, drawn))
         scatter += _RENDERING * _scatter([_means(kinds)])
