@@ -42,3 +42,13 @@ def test_two_weak_cues_add_up_and_a_poor_face_counts_for_little():
     assert fused((-9, -9), (6, -9)).person == "a"  # a new coat
     assert fused((5, -9), (-9, -9)).person is None  # a look-alike's walk
     assert fused((5, -9), (-9, -9), quality=0.1).person == "a"
+
+
+def test_a_face_that_says_next_to_nothing_takes_away_no_name():
+    gait = Evidence(NAMES, np.array([2.3, -9]), Verdict("known", "a", 0.9))
+
+    def person(face):
+        return fuse([gait, cue("face", face)], lambda: set(NAMES), 20, final=True).person
+
+    assert person((-0.8, -0.8)) == "a"
+    assert person((-3, -3)) is None
