@@ -11,7 +11,7 @@ from edgegait.lab.render.camera import Camera
 from edgegait.lab.render.figure import Outfit, Walk
 from edgegait.lab.render.scene import Scene
 
-STRANGER = 19  # tall and slim: plainly none of people 1 to 3
+STRANGER = 75  # plainly none of people 1 to 3
 DOORWAY = Scene(Camera(height_m=2.2, tilt_deg=24))
 
 
