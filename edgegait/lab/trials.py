@@ -41,7 +41,7 @@ class Embedded:
     def only(self, kept: Flags) -> Embedded:
         return Embedded(*(column[kept] for column in astuple(self)))
 
-    def gallery(self, chosen: Flags, cohort: Cohort | None = None) -> Gallery:
+    def gallery(self, chosen: Flags, cohort: Cohort) -> Gallery:
         return Gallery(self.signatures[chosen], self.person[chosen], cohort)
 
     def cosines(self, probes: Flags, chosen: Flags) -> tuple[Floats, Integers]:

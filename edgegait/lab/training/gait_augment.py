@@ -19,6 +19,10 @@ def _uniform(count: int, low: float, high: float) -> Tensor:
     return torch.empty(count, 1, 1).uniform_(low, high)
 
 
+def _for_each(pictures: Tensor, low: float, high: float) -> Tensor:
+    return _uniform(len(pictures), low, high)[:, None]
+
+
 def side_on(templates: Tensor) -> Tensor:
     """From 0 for a walk seen from the front to 1 from the side, by the spread of the shins."""
     shins = templates[:, -HEIGHT // 4 :].float().mean((1, 3))
@@ -27,7 +31,7 @@ def side_on(templates: Tensor) -> Tensor:
 
 
 def with_backpacks(templates: Tensor) -> Tensor:
-    """A hump on the right, where CASIA-B's walkers have their backs. Few of them wear one."""
+    """A hump on the right, behind a walker who faces left. Few of CASIA-B's wear one."""
     between = partial(_uniform, len(templates))
     depth = side_on(templates).view(-1, 1, 1) * between(0.1, 0.28)
     along = (_Y - between(-0.42, -0.24)) / between(0.24, 0.36)
@@ -50,17 +54,13 @@ def with_poor_masks(templates: Tensor) -> Tensor:
 
 def _spoil_outlines(pictures: Tensor, share: float) -> None:
     """Some get fatter or thinner, and some lose the face, the fingers and the folds."""
-
-    def between(low: float, high: float) -> Tensor:
-        return _uniform(len(soft), low, high)[:, None]
-
     blur = partial(functional.avg_pool2d, kernel_size=3, stride=1, padding=1)
     softened, rounded = torch.rand(2, len(pictures)) < share
     soft = blur(pictures[softened])
-    fatter = soft + between(-1, 1) * soft * (1 - soft)
-    pictures[softened] = pictures[softened].lerp(fatter, between(0, 1))
+    fatter = soft + _for_each(soft, -1, 1) * soft * (1 - soft)
+    pictures[softened] = pictures[softened].lerp(fatter, _for_each(soft, 0, 1))
     soft = blur(blur(pictures[rounded]))
-    sharpened = (soft - between(0.35, 0.65)) * between(1, 1.8) + 0.5
+    sharpened = (soft - _for_each(soft, 0.35, 0.65)) * _for_each(soft, 1, 1.8) + 0.5
     pictures[rounded] = sharpened.clamp(0, 1) * (soft > 0.02)
 
 

@@ -65,8 +65,9 @@ class People:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def by_condition(self, person: int, count: int, rng: np.random.Generator) -> list[Image]:
-        return [self._templates[rng.choice(rows, count)] for rows in self._conditions(person)]
+    def by_condition(self, person: int, rng: np.random.Generator) -> list[Image]:
+        """One cycle of each."""
+        return [self._templates[rng.choice(rows, 1)] for rows in self._conditions(person)]
 
     def walks(self, person: int) -> list[list[Image]]:
         """For each condition, the cycles of each walk."""

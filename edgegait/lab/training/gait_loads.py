@@ -58,7 +58,7 @@ def with_loads(
     vectors: nn.Module, people: People, recipe: GaitRecipe, rng: np.random.Generator, saved: Path
 ) -> nn.Module:
     """`vectors` alone, unless some people were filmed with each of LOADS."""
-    laden = [p for p in range(len(people)) if len(people.by_condition(p, 1, rng)) == len(LOADS)]
+    laden = [p for p in range(len(people)) if len(people.by_condition(p, rng)) == len(LOADS)]
     if not laden:
         return vectors
     network = WithLoads(vectors)
@@ -75,7 +75,7 @@ def _batch(
     people: People, chosen: Iterable[int], recipe: GaitRecipe, rng: np.random.Generator
 ) -> Tensor:
     """A cycle of each person with each of LOADS in turn."""
-    cycles = [cycle for person in chosen for cycle in people.by_condition(person, 1, rng)]
+    cycles = [cycle for person in chosen for cycle in people.by_condition(person, rng)]
     batch = torch.from_numpy(np.concatenate(cycles))
     bare, with_bag = batch[:: len(LOADS)], batch[1 :: len(LOADS)]
     swapped = torch.rand(len(bare)) < _BACKPACKS * side_on(bare)
