@@ -8,7 +8,7 @@ demo: $(VENV)/.demo
 	$(BIN)/edgegait demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: $(VENV)/.dev $(VENV)/.train
 	$(BIN)/ruff check .

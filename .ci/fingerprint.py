@@ -13,8 +13,8 @@ import numpy as np
 
 from edgegait import Pipeline
 from edgegait.capture.sources import open_source
-from edgegait.enrolment import read_clip
 from edgegait.gait.templates import phase_templates
+from edgegait.people.enrolment import read_clip
 from edgegait.roster.store import Roster
 
 FPS = 25
@@ -26,13 +26,13 @@ def digest(arrays):
 
 def fingerprint(clips, folder):
     with closing(Pipeline.open(folder)) as pipeline, closing(Roster(folder)) as roster:
-        takes = read_clip("", clips[0], pipeline.settings, pipeline.panel.model).takes
+        takes = read_clip("", clips[0], pipeline.settings, pipeline.recogniser.model).takes
         roster.enrol("walker", ["identity"], [take.walk for take in takes])
-        pipeline.listeners.append((passages := []).append)
+        pipeline.listeners.append((tracklets := []).append)
         for frames in clips[1:]:
             for visit in [v for f in frames for v in pipeline.process(*f)] + pipeline.finish():
                 print(visit.phase, visit.status, visit.person, visit.start_s, visit.end_s)
-    walks = [passage.walk() for passage in passages]
+    walks = [tracklet.walk() for tracklet in tracklets]
     print("masks", digest(mask for walk in walks for mask in walk.masks))
     print("templates", digest(phase_templates(c) for walk in walks for c in walk.cycles()))
 

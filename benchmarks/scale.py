@@ -12,15 +12,15 @@ import cv2
 import numpy as np
 
 from edgegait import GaitModel, Pipeline
-from edgegait.arrays import unit
+from edgegait.compute.arrays import unit
 from edgegait.config import Settings
-from edgegait.enrolment import read_clip
 from edgegait.gait.walk import Walk
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach
-from edgegait.lab.render.scene import Scene
+from edgegait.people.enrolment import read_clip
 from edgegait.roster.records import STORED
 from edgegait.roster.store import Roster
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, approach
+from edgegait.synthetic.scene import Scene
 from edgegait.vision.frames import working_frame
 
 FPS, WALKS_EACH = 25, 10
@@ -90,10 +90,13 @@ def rosters(walk):
             fill(Path(folder), people, walk, vectors=True)
             opening = least_ms(lambda: Pipeline.open(folder).close(), 3)
             with closing(Pipeline.open(folder)) as pipeline:
-                panel = pipeline.panel
-                steps = panel.features(Walk.unpack(walk.masks).cycles())
+                recogniser = pipeline.recogniser
+                steps = recogniser.features(Walk.unpack(walk.masks).cycles())
                 deciding = least_ms(
-                    lambda p=panel, s=steps: p.verdict(p.weigh(s, None, final=True), final=True), 30
+                    lambda p=recogniser, s=steps: p.verdict(
+                        p.weigh(s, None, final=True), final=True
+                    ),
+                    30,
                 )
         print(f"{people} enrolled: opening {opening:.0f} ms, a decision {deciding:.2f} ms")
 
@@ -103,10 +106,11 @@ def recomputing(walk, people):
     with TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
         fill(Path(folder), people, walk, vectors=False)
         began, cpu, visits = time.monotonic(), time.process_time() - time.thread_time(), 0
-        with closing(Pipeline(Path(folder), Settings(), pool)) as pipeline:
+        with closing(Pipeline.at(Path(folder), Settings(), pool)) as pipeline:
             ready = time.monotonic() - began
             while any(
-                row[2] is None for row in pipeline.panel.roster.vectors(pipeline.panel.model.name)
+                row[2] is None
+                for row in pipeline.recogniser.roster.vectors(pipeline.recogniser.model.name)
             ):
                 visits += bool(play(pipeline, frames))
                 time.sleep(3)
@@ -123,7 +127,7 @@ if __name__ == "__main__":
         sizes(door)
         crowds(door)
         (take,) = read_clip(
-            "", DOORWAY.film([approach(7, 0)], FPS), Settings(), door.panel.model
+            "", DOORWAY.film([approach(7, 0)], FPS), Settings(), door.recogniser.model
         ).takes
     rosters(take.walk)
     recomputing(take.walk, int(sys.argv[1]) if sys.argv[1:] else 1000)

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from edgegait.config import Settings
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.service import Service
+from edgegait.service.loop import Service
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
 
 FPS, HOURS = 10, 24
 CALLER_EVERY_S, CROWD_EVERY_S, EVENT_S = 600, 7200, 20

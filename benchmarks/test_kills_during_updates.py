@@ -10,8 +10,8 @@ import sys
 
 import pytest
 
-from edgegait.runtime import shipped
-from edgegait.updates.slots import Slots, python_in
+from edgegait.compute.runtime import shipped
+from edgegait.storage.slots import Slots, python_in
 from tests.conftest import HOUSEHOLD, eventually
 from tests.fleet_rig import names, wheel
 

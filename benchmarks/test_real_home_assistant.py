@@ -7,8 +7,8 @@ import threading
 
 import pytest
 
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
 from edgegait.mqtt.discovery import entities
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from tests.conftest import FPS, HOUSEHOLD, eventually
 
 

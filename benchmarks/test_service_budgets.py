@@ -13,9 +13,9 @@ import pytest
 
 from edgegait.capture.writer import VideoWriter
 from edgegait.config import Settings
-from edgegait.lab.render.doorway import DOORWAY, approach
 from edgegait.mqtt.connection import Connection
-from edgegait.service import Service
+from edgegait.service.loop import Service
+from edgegait.synthetic.doorway import DOORWAY, approach
 from tests.conftest import FPS, eventually, service
 from tests.test_faces import film
 

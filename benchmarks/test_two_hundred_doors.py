@@ -3,10 +3,10 @@
 import resource
 import time
 
-from edgegait.fleet.server import Server
-from edgegait.matchers.network import GaitModel
-from edgegait.runtime import shipped
-from edgegait.updates.slots import Slots
+from edgegait.compute.runtime import shipped
+from edgegait.fleet.operator.server import Server
+from edgegait.gait.network import GaitModel
+from edgegait.storage.slots import Slots
 
 DOORS = 200
 
@@ -25,12 +25,12 @@ def test_every_door_takes_a_model(rig, edgegait):
 
     doors = [rig.board(f"door-{number}") for number in range(DOORS)]
     rig.serve(counted)
-    couriers = [rig.courier(door, test=loads) for door in doors]
+    updaters = [rig.updater(door, test=loads) for door in doors]
     while rig.fleet.pending():
         time.sleep(0.5)
     start, sent = time.monotonic(), servers[0].bytes_sent
     edgegait("fleet", "release", rig.folder, "--model", shipped("gait.onnx"))
-    assert all(courier.switched.wait(300) for courier in couriers)
+    assert all(updater.switched.wait(300) for updater in updaters)
     megabytes, model = (servers[0].bytes_sent - sent) / 1e6, shipped("gait.onnx").read_bytes()
     print(
         f"\n{DOORS} doors: {time.monotonic() - start:.0f} s and {megabytes:.0f} MB for a model of"

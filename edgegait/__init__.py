@@ -8,14 +8,14 @@ from edgegait.errors import EdgegaitError, InputError
 if TYPE_CHECKING:
     from edgegait.events import Visit
     from edgegait.gait.cycles import find_cycles
-    from edgegait.matchers.network import GaitModel
+    from edgegait.gait.network import GaitModel
     from edgegait.pipeline import Pipeline
 
 __version__ = "0.1.0"
 __all__ = ["EdgegaitError", "GaitModel", "InputError", "Pipeline", "Visit", "find_cycles"]
 
 _HOMES = {
-    "GaitModel": "matchers.network",
+    "GaitModel": "gait.network",
     "Pipeline": "pipeline",
     "Visit": "events",
     "find_cycles": "gait.cycles",

@@ -8,7 +8,7 @@ import socket
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 import platformdirs
@@ -16,12 +16,12 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, force_setattr
 
 from edgegait.errors import InputError, plainly
-from edgegait.files import read_json, read_toml, write_whole
-from edgegait.updates.slots import RELEASED, Slots
+from edgegait.storage.files import read_json, read_toml, write_whole
+from edgegait.storage.slots import RELEASED, Slots
 
 DEVICE_NAME = r"[\w.-]{1,64}"  # it becomes one level of a topic
 DEVICE_RULE = "must be 1 to 64 letters, digits, dots, dashes or underscores"
-USUAL_COST = 20.0  # of a wrong name, in missed names; the models' bars are set for it
+USUAL_COST = 20.0  # of a wrong name, in missed names; the models' thresholds are set for it
 FLEET_KEYS = "fleet-keys.json"  # marks the folder of a fleet's operator
 BUNDLED, COMMANDED = "bundled.json", "commanded.json"
 PLACEMENT = {
@@ -64,6 +64,7 @@ MatcherName = Literal[
     "neuro-genetic",
     "face-zones",
 ]
+GAIT_MATCHERS = [name for name in get_args(MatcherName) if name != "face-zones"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=32, le=8192, multiple_of=2)]
 Point = tuple[Share, Share]  # of the picture's width and height, from its top left corner

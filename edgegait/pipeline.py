@@ -2,190 +2,151 @@
 
 from __future__ import annotations
 
-import logging
 import os
-import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Executor
-from contextlib import closing
 from pathlib import Path
-from statistics import median
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
+from edgegait.compute.executors import INLINE
+from edgegait.compute.stopwatch import untimed
 from edgegait.config import Settings, data_folder
-from edgegait.enrolment import new_walk
-from edgegait.errors import EdgegaitError, InputError
-from edgegait.events import Trait, Visit
-from edgegait.executors import INLINE
-from edgegait.face.heads import Body, Head
-from edgegait.face.lookout import Lookout
-from edgegait.face.photos import NO_MODELS
-from edgegait.matchers.decision import Evidence, Verdict
-from edgegait.matchers.fusion import teaches
-from edgegait.matchers.panel import Panel
-from edgegait.roster.store import Roster
-from edgegait.traits.physique import physique
-from edgegait.traits.scoped import ScopedTraits
-from edgegait.traits.tones import tones
-from edgegait.vision.camera import Pinhole
-from edgegait.vision.frames import check_frame
-from edgegait.visits.cases import Case, Cases
-from edgegait.visits.observer import Observer, Progress
-from edgegait.visits.passage import Passage
-
-_log = logging.getLogger(__name__)
+from edgegait.errors import InputError
+from edgegait.events import Visit
+from edgegait.face.models import NO_MODELS
+from edgegait.face.scheduler import FaceScheduler
+from edgegait.face.tracker import FaceTrack
+from edgegait.matchers import open_recogniser
+from edgegait.recognition.recogniser import Recogniser
+from edgegait.recognition.reporter import Reporter
+from edgegait.tracking.pacer import Pacer
+from edgegait.tracking.scene import Scene
+from edgegait.tracking.tracklet import Progress, Tracklet
+from edgegait.tracking.visits import OpenVisit, OpenVisits
+from edgegait.vision.frames import check_frame, milliseconds, working_frame
+from edgegait.vision.refiner import Refiner
+from edgegait.vision.shapes import Shapes
 
 
 class Pipeline:
-    """Slow work goes to `executor`, which needs two threads. Without one it is done at once."""
+    """Without a recogniser it only tracks people, and hands their tracklets to its listeners.
 
-    def __init__(self, folder: Path, settings: Settings, executor: Executor = INLINE) -> None:
-        self.settings, self.observer, self.cases = settings, Observer(settings), Cases()
-        self.listeners: list[Callable[[Passage], None]] = []  # given each person's, as it ends
-        self.panel, self._folder = Panel(folder, settings, executor), folder
-        self._lookout = self.panel.face_models and Lookout(self.panel.face_models, executor)
-        self._scoped = ScopedTraits(self.panel.roster)
+    Slow work goes to `executor`, which needs two threads. Without one it is done at once.
+    """
+
+    def __init__(
+        self, settings: Settings, recogniser: Recogniser | None = None, executor: Executor = INLINE
+    ) -> None:
+        self.settings, self.open_visits = settings, OpenVisits()
+        self.scene: Scene | None = None
+        self.pacer = Pacer(settings.max_fps)
+        self.listeners: list[Callable[[Tracklet], None]] = []  # called as each person's ends
+        self.lap = untimed  # called at the end of each stage
+        self._networks = Refiner(), Shapes()
+        self._reporter = recogniser and Reporter(recogniser)
+        face_models = recogniser and recogniser.face_models
+        self._faces = face_models and FaceScheduler(face_models, executor)
 
     @classmethod
     def open(cls, data_dir: str | os.PathLike[str] | None = None) -> Pipeline:
-        """With that folder's settings and roster."""
+        """Open a pipeline with that folder's settings and roster."""
         folder = data_folder(data_dir)
-        return cls(folder, Settings.load(folder))
+        return cls.at(folder, Settings.load(folder))
+
+    @classmethod
+    def at(cls, folder: Path, settings: Settings, executor: Executor = INLINE) -> Pipeline:
+        return cls(settings, open_recogniser(folder, settings, executor), executor)
 
     def process(self, frame: Image, seconds: float, detail: Image | None = None) -> list[Visit]:
         """Take a BGR or grey uint8 frame and its time. Neither array is kept or changed.
 
         `detail` is the same frame at full size, for faces.
         """
-        if detail is not None:
-            check_frame(detail)
-        observer, watcher = self.observer, self.observer.watcher
-        news, heads = observer.process(frame, seconds), []
-        if self._lookout and observer.watcher and observer.has_looked:
-            heads = (
-                self._lookout.finish() if observer.watcher is not watcher else []
-            )  # a new stream
-            picture, ms = frame if detail is None else detail, round(seconds * 1000)
-            heads += self._lookout.look(picture, ms, observer.watcher, self._bodies())
-        return self._visits(news, heads) if news or heads else []
+        check_frame(frame)
+        detail, ms, lap = (
+            frame if detail is None else check_frame(detail),
+            milliseconds(seconds),
+            self.lap,
+        )
+        visits = [] if self.pacer.advance(frame.shape[:2], ms) else self.finish()
+        if not self.pacer.take(self.tracklets):
+            return visits
+
+        frame = working_frame(frame, self.settings.working_height)
+        scene = self.scene = self.scene or Scene(*self._networks, self.settings, frame, ms)
+        background, tracker = scene.background, scene.tracker
+        frame = scene.water.cleared(frame) if scene.water else frame
+        changes = background.changes(frame)
+        lap("background")
+
+        expected, walkers = tracker.expected(ms), tracker.plain_walkers()
+        scene.bodies = scene.detector.detect(frame, changes, expected, walkers)
+        lap("masks")
+
+        ended = tracker.update(scene.bodies, ms)
+        lap("tracks")
+
+        background.update(ms, tracker.protected(ms))
+        lap("background")
+
+        progress = scene.end_tracklets(ended) + scene.extend_tracklets(ms)
+        lap("cycles")
+
+        faces = []
+        if self._faces:
+            owners = self.open_visits.bodies(self.tracklets)
+            faces = self._faces.search(detail, ms, background, scene.bodies, owners)
+            lap("faces")
+
+        return visits + self._report(progress, faces) if progress or faces else visits
 
     def finish(self) -> list[Visit]:
         """End the visits under way. The next frame may come from another source."""
-        return self._visits(self.observer.finish(), self._lookout.finish() if self._lookout else [])
+        scene, self.scene = self.scene, None
+        self.pacer.restart()
+        progress = scene.end_tracklets(list(scene.tracklets)) if scene else []
+        return self._report(progress, self._faces.finish() if self._faces else [])
 
     def identify_photo(self, picture: Image) -> list[Visit]:
-        """One ended visit for each face in a BGR picture."""
-        if not (models := self.panel.face_models):
+        """Give one ended visit for each face in a BGR picture."""
+        if not (models := self.recogniser.face_models):
             raise InputError(NO_MODELS)
-        heads = [
-            Head(
-                0,
-                face.box,
-                face.box,
-                0,
-                0,
-                print=found,
-                portrait=face.portrait(picture),
-                ended=True,
-            )
-            for face, found in models.prints_in(picture)
-        ]
-        return [v for head in heads if (v := self._judge(Case(uuid.uuid4().hex, head=head)))]
+        found = models.embeddings_in(picture)
+        tracks = (FaceTrack.of_photo(picture, face, embedding) for face, embedding in found)
+        return self._messages([OpenVisit(face=track) for track in tracks])
 
     def place(self, settings: Settings) -> list[Visit]:
         """Take a new calibration, door or zone, which ends the visits under way."""
         visits = self.finish()
-        self.settings, self.observer = settings, Observer(settings)
+        self.settings = self.recogniser.settings = settings
         return visits
 
     @property
+    def recogniser(self) -> Recogniser:
+        assert self._reporter, "this pipeline only tracks"
+        return self._reporter.recogniser
+
+    @property
+    def tracklets(self) -> Collection[Tracklet]:
+        return self.scene.tracklets.values() if self.scene else ()
+
+    @property
     def occupied(self) -> bool:
-        return bool(self.cases.by_head) or any(track.is_person for track in self.observer.passages)
+        return bool(self.open_visits.by_face) or any(t.track.is_person for t in self.tracklets)
 
     def close(self) -> None:
-        self.panel.close()
+        if self._reporter:
+            self.recogniser.close()
 
-    def _bodies(self) -> list[Body]:
-        return [
-            Body(
-                self.cases.of_body(passage).id,
-                track.box,
-                not track.hidden,
-                bool(track.seen and track.seen.alone),
-            )
-            for track, passage in self.observer.passages.items()
-            if track.seen or track.hidden
-        ]
+    def _report(self, progress: list[Progress], faces: list[FaceTrack]) -> list[Visit]:
+        for tracklet, _, ended in progress:
+            for listener in self.listeners if ended and tracklet.track.is_person else ():
+                listener(tracklet)
+        return self._messages(self.open_visits.update(progress, faces))
 
-    def _visits(self, news: list[Progress], heads: list[Head]) -> list[Visit]:
-        for progress in news:
-            if progress.ended and progress.passage.track.is_person:
-                for listener in self.listeners:
-                    listener(progress.passage)
-        return [visit for case in self.cases.update(news, heads) if (visit := self._judge(case))]
-
-    def _judge(self, case: Case) -> Visit | None:
-        case.features.extend(self.panel.features(case.take_cycles()))
-        final, face = case.has_ended, case.head.print if case.head else None
-        if not (final if case.decided else case.is_person):
-            return None
-        cues = self.panel.weigh(case.features, face, final=final)
-        if cues or case.features or (face and not case.passage):
-            verdict = self.panel.verdict(cues, final=final)
-        else:
-            verdict = Verdict("undetermined", reason=case.obstacle)
-        is_unmatched = verdict.status == "stranger" or verdict.reason == "too close to call"
-        doubt = case.passage.doubt if case.passage and cues and not face else None
-        if doubt == "changing light" or (doubt and is_unmatched):  # light can fake a likeness too
-            verdict = Verdict("undetermined", reason=doubt)
-        if verdict.status == "undetermined" and not final:
-            return None
-        case.decided = True
-        if final and verdict.person:
-            self._learn_clothes(case, verdict.person, cues)
-        first_ms, last_ms = case.span_ms
-        return Visit(
-            id=case.id,
-            device=self.settings.device,
-            phase="ended" if final else "decided",
-            status=verdict.status,
-            person=verdict.person,
-            confidence=round(verdict.confidence, 3),
-            evidence=[cue.kind for cue in cues] or ["gait"] * bool(case.features),
-            reason=verdict.reason,
-            direction=case.direction,
-            start_s=first_ms / 1000,
-            end_s=last_ms / 1000,
-            traits=self._traits(case, verdict.person if final else None),
-        )
-
-    def _traits(self, case: Case, person: str | None) -> dict[str, Trait]:
-        """Scoped ones wait for the end, which may yet withdraw the name."""
-        passage, gait, walk = case.passage, self.panel.gait, None
-        traits = gait.traits(case.features) if gait else {}
-        if passage and passage.periods:
-            walk, camera = passage.walk(), Pinhole.calibrated(self.settings, passage.view)
-            traits = physique(walk, median(passage.periods) / 1000, camera) | traits
-            if "carrying" in traits and traits["carrying"].label != "nothing":
-                traits.pop("build", None)
-        return traits | (self._scoped.of(person, walk, lambda: self._tones(case)) if person else {})
-
-    def _tones(self, case: Case) -> dict[str, Trait]:
-        portrait, models = case.head.portrait if case.head else None, self.panel.face_models
-        if portrait is None or not models or not (face := models.detector.in_portrait(portrait)):
-            return {}
-        return tones(portrait, face)
-
-    def _learn_clothes(self, case: Case, person: str, cues: list[Evidence]) -> None:
-        """Only the walk of someone who came alone is surely that face's."""
-        days, passage = self.settings.learn_clothes_days, case.passage
-        is_lone_walk = passage and passage.was_alone and case.features and not case.is_crowd
-        if teaches(cues, person) and days and passage and is_lone_walk:
-            walk = passage.walk()
-            try:
-                with closing(Roster(self._folder)) as roster:
-                    roster.learn(
-                        person, new_walk(walk, walk.cycles(), "learnt", self.settings), days
-                    )
-            except EdgegaitError as error:  # a full card must not lose the visit
-                _log.warning("%s", error)
+    def _messages(self, changed: list[OpenVisit]) -> list[Visit]:
+        if not self._reporter:
+            return []
+        messages = [self._reporter.report(visit, self.lap) for visit in changed]
+        self.lap("decision and traits")
+        return [message for message in messages if message]

@@ -16,7 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.publish import single
 
 from edgegait.cli.main import main
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.synthetic.doorway import DOORWAY, approach
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -1,4 +1,4 @@
-"""A fleet with a real server, and doors that run as real processes or as bare couriers."""
+"""A fleet with a real server, and doors that run as real processes or as bare updaters."""
 
 import json
 import shutil
@@ -11,16 +11,16 @@ from zipfile import ZipFile
 
 import edgegait
 from edgegait.config import Settings
-from edgegait.files import read_json
-from edgegait.fleet.fleet import Fleet
-from edgegait.fleet.server import Server
-from edgegait.member.courier import Courier
-from edgegait.member.joining import join, membership
-from edgegait.member.protocol import Bundle
+from edgegait.fleet.device.joining import join, membership
+from edgegait.fleet.device.updater import Updater
+from edgegait.fleet.operator.fleet import Fleet
+from edgegait.fleet.operator.server import Server
+from edgegait.fleet.protocol import Bundle
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.link import Link
-from edgegait.notes import Notes
 from edgegait.roster.store import Roster
+from edgegait.storage.files import read_json
+from edgegait.storage.state import StateStore
 from tests.conftest import eventually
 
 
@@ -33,7 +33,7 @@ def wheel(path, appended=None):
             archive.writestr(f"edgegait/{name}", file.read_text() + (appended or {}).get(name, ""))
         for model in "gait", "mask", "shape":
             archive.write(
-                edgegait.runtime.shipped(f"{model}.onnx"), f"edgegait/models/{model}.onnx"
+                edgegait.compute.runtime.shipped(f"{model}.onnx"), f"edgegait/models/{model}.onnx"
             )
     return path
 
@@ -68,16 +68,16 @@ class Rig(ExitStack):
         join(folder, read_json(bundle, Bundle))
         return folder
 
-    def courier(self, folder, **options):
+    def updater(self, folder, **options):
         """A door without a camera or a supervisor."""
         settings = Settings.load(folder)
         link = Link(Broker(settings, folder), settings.device)
-        courier = Courier(folder, settings, membership(folder), link, Notes(folder), **options)
-        courier.start()
+        updater = Updater(folder, settings, membership(folder), link, StateStore(folder), **options)
+        updater.start()
         link.start()
-        courier.hang_up = lambda: (courier.close(), link.close(1))
-        self.callback(courier.hang_up)
-        return courier
+        updater.hang_up = lambda: (updater.close(), link.close(1))
+        self.callback(updater.hang_up)
+        return updater
 
     def run(self, folder, source):
         words = ["run", "--source", source, "--loop", "--data-dir", folder]

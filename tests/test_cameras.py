@@ -17,8 +17,8 @@ from edgegait.capture import feed
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
-from edgegait.lab.render import light
-from edgegait.lab.render.doorway import DOORWAY, approach
+from edgegait.synthetic import light
+from edgegait.synthetic.doorway import DOORWAY, approach
 from tests.conftest import FPS, eventually, free_port, listens, needs, service
 
 ORANGE = (30, 130, 230)

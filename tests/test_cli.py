@@ -11,7 +11,7 @@ import cv2
 import pytest
 
 from edgegait.capture.sources import open_source
-from edgegait.runtime import shipped
+from edgegait.compute.runtime import shipped
 
 FIELDS = (
     "schema id device phase status person confidence evidence reason direction time start_s end_s"

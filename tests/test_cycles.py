@@ -10,8 +10,8 @@ from edgegait.gait.cycles import cycles_of
 from edgegait.gait.silhouette import body_in, normalise
 from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab.evaluation.cycles import rendered_error
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.masks import walking_masks
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.masks import walking_masks
 
 TIMES = (np.arange(80) / 25).tolist()
 MASKS = walking_masks(Body(), TIMES, 90)

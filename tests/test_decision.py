@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import GaitModel
-from edgegait.arrays import unit
-from edgegait.matchers.decision import crowding
-from edgegait.matchers.gallery import Gallery, Scores
-from edgegait.matchers.signature import STRIPS, signature_of, vector_of
+from edgegait.compute.arrays import unit
+from edgegait.gait.embedding import STRIPS, embedding_of, vector_of
+from edgegait.recognition.carried import calibration_in
+from edgegait.recognition.decision import crowding
+from edgegait.recognition.gallery import GaitGallery, Scores
 
-CALIBRATION = GaitModel.load().calibration
+CALIBRATION = calibration_in(GaitModel.load())
 
 
 def decide(*cosines, final=True, allowance=0):
@@ -42,9 +43,9 @@ def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
 
 
 def test_a_roster_of_one_cannot_show_its_cameras_bias_and_so_needs_more():
-    likeness, usual = CALIBRATION.known + 0.06, CALIBRATION.usual
-    assert decide(likeness).status == "undetermined"
-    assert decide(likeness, *[usual] * 3).status == "known"
+    similarity, usual = CALIBRATION.known + 0.06, CALIBRATION.usual
+    assert decide(similarity).status == "undetermined"
+    assert decide(similarity, *[usual] * 3).status == "known"
 
 
 def test_it_rises_faster_past_the_rosters_that_were_measured():
@@ -60,11 +61,11 @@ def test_someone_enrolled_only_from_another_view_gets_the_benefit_of_the_doubt()
 def walk(cosines, spread=800):
     """Each of its strips has the given cosine with that of `walk(1)`."""
     angles = np.arccos(np.broadcast_to(cosines, STRIPS))
-    return signature_of(unit(np.c_[np.cos(angles), np.sin(angles)].ravel()), 1000, spread)
+    return embedding_of(unit(np.c_[np.cos(angles), np.sin(angles)].ravel()), 1000, spread)
 
 
 def scores(probe, *enrolled):
-    return Gallery(np.array(enrolled), np.zeros(len(enrolled), int)).scores(probe)
+    return GaitGallery(np.array(enrolled), np.zeros(len(enrolled), int)).scores(probe)
 
 
 def test_so_does_someone_enrolled_in_one_outfit_only():

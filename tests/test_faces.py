@@ -19,9 +19,9 @@ from edgegait.face import manifest
 from edgegait.face.models import FaceModels, NetworkEmbedder
 from edgegait.lab.evaluation.faces import chokepoint
 from edgegait.lab.evaluation.figures import Bench
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
-from edgegait.lab.render.figure import Outfit
 from edgegait.roster.store import MOST_LEARNT_WALKS, Roster
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
+from edgegait.synthetic.figure import Outfit
 from tests.conftest import FPS, MANIFEST
 
 ZOOM = 4
@@ -189,9 +189,9 @@ def test_learnt_walks_are_few_and_expire_while_enrolled_ones_stay(edgegait, home
 
 
 def test_slow_faces_do_not_hold_up_the_gait(known, photo, monkeypatch):
-    release, find = threading.Event(), FaceModels.print_of
+    release, find = threading.Event(), FaceModels.embed_portrait
     monkeypatch.setattr(FaceModels, "print_of", lambda *a: release.wait(60) and find(*a))
-    with ThreadPoolExecutor(2) as pool, closing(Pipeline(known, Settings(), pool)) as pipeline:
+    with ThreadPoolExecutor(2) as pool, closing(Pipeline.at(known, Settings(), pool)) as pipeline:
         visits = []
         for frame in film(approach(1, 2), photo(1, 2)):
             visits += pipeline.process(*frame)
@@ -210,7 +210,7 @@ def test_tones_need_consent_and_colour(edgegait, known, photo, tmp_path, monkeyp
         return visit["traits"]
 
     with monkeypatch.context() as patch:
-        patch.setattr("edgegait.pipeline.tones", None)  # so a call would fail
+        patch.setattr("edgegait.recognition.reporter.tones", None)  # so a call would fail
         assert traits(photo(1, 2)) == {}
     edgegait("enrol", "one", photo(1), "--consent=identity,appearance")
     colour = cv2.imread(str(photo(1, 2)))

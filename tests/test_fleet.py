@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from edgegait import InputError
 from edgegait.config import Settings
-from edgegait.invitation import Invitation
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
-from edgegait.member.protocol import Chunk, Command, Report, Restart, Status, decode, signed
+from edgegait.fleet.protocol import Chunk, Command, Report, Restart, Status, decode, signed
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, LinkError, Message
 from edgegait.roster.store import Roster
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
+from edgegait.web.invitation import Invitation
 from tests.conftest import FPS, HOUSEHOLD, eventually, free_port, listens
 from tests.fleet_rig import names
 
@@ -118,7 +118,7 @@ def test_one_enrolment_reaches_every_door_unreadably(rig, enrol, edgegait, clip)
     doors = [rig.board(name) for name in ("front", "back")]
     enrol("Zoë", 2, doors[0])  # the same person, enrolled at one door beforehand
     for door in doors:
-        rig.courier(door)
+        rig.updater(door)
     enrol("Zoë", 1)
     eventually(lambda: not rig.fleet.pending())
     assert (
@@ -137,8 +137,8 @@ def test_forget_reaches_an_offline_door_and_no_back_up_undoes_it(
     stop_serving = rig.serve()
     front, back = rig.board("front"), rig.board("back")
     enrol("gone", 1), enrol("stays", 2)
-    rig.courier(front)
-    away = rig.courier(back)
+    rig.updater(front)
+    away = rig.updater(back)
     eventually(lambda: not rig.fleet.pending())
     away.hang_up()
     assert fleet("backup", tmp_path / "old.zip").code == 0
@@ -149,7 +149,7 @@ def test_forget_reaches_an_offline_door_and_no_back_up_undoes_it(
     assert fleet("restore", tmp_path / "old.zip").code == 0
     assert names(rig.folder) == ["gone", "stays"]
     rig.serve()
-    rig.courier(back)
+    rig.updater(back)
     eventually(lambda: names(back) == names(rig.folder) == names(front) == ["stays"])
 
 
@@ -157,13 +157,13 @@ def test_a_new_board_gets_everything_back_and_a_revoked_one_nothing(rig, fleet, 
     rig.serve()
     enrol("one", 1)
     (old := rig.board("door")).joinpath("commanded.json").write_text('{"max_fps": 20}')
-    dead = rig.courier(old)
+    dead = rig.updater(old)
     eventually(lambda: not rig.fleet.pending())
     assert fleet("replace", "door").code == 0
     enrol("two", 2)
     rig.says("door", "not sealed with this door's key")
     dead.hang_up()
-    rig.courier(new := rig.board("new", rig.folder / "doors/door.json"))
+    rig.updater(new := rig.board("new", rig.folder / "doors/door.json"))
     eventually(lambda: names(new) == ["one", "two"])
     assert (Settings.load(new).max_fps, Settings.load(new).device) == (20, "door")
     assert fleet("revoke", "door").code == 0
@@ -206,9 +206,9 @@ def test_the_brokers_rules_confine_each_door(rig, fleet, enrol):
     )
     rig.serve()
     enrol("one", 1)
-    courier = rig.courier(front)
+    updater = rig.updater(front)
     eventually(lambda: names(front) == ["one"])
-    courier.hang_up()
+    updater.hang_up()
 
     def connection(folder):
         return Connection(Broker(Settings.load(folder), folder), "", None, heard.append, list)

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgegait.matchers.decision import Evidence, Verdict
-from edgegait.matchers.fusion import fuse
+from edgegait.recognition.decision import Evidence, Verdict
+from edgegait.recognition.fusion import fuse
 
 NAMES = ["a", "b"]
 ODDS = st.tuples(*[st.floats(-30, 30)] * 2)

@@ -4,9 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgegait import Visit, health
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
+from edgegait import Visit
+from edgegait.service import health
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from tests.conftest import FPS, eventually
 
 CONFIG = "homeassistant/device/edgegait-door/config"

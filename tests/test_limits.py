@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 
 from edgegait import Pipeline
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import approach
-from edgegait.lab.render.scene import Scene
-from edgegait.vision.segmenter import MOST_BODIES
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import approach
+from edgegait.synthetic.scene import Scene
+from edgegait.vision.detector import MOST_BODIES
 
 CAP_BYTES = 600 << 20
 
@@ -76,7 +76,7 @@ def test_more_people_than_the_limit_cost_no_more_tracks(folder):
     counts = []
     for frame in scene.film(walks, 10):
         pipeline.process(*frame)
-        counts.append(len(pipeline.observer.bodies))
+        counts.append(len(pipeline.scene.bodies))
     assert max(counts) == MOST_BODIES
 
 

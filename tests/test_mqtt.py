@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgegait import InputError, Visit, service
+from edgegait import InputError, Visit
 from edgegait.config import Settings
 from edgegait.lab.schemas import SCHEMAS, write_schemas
 from edgegait.mqtt import delivery as delivery_module
@@ -18,6 +18,7 @@ from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.outbox import Outbox
+from edgegait.service import loop as service
 from tests.conftest import eventually
 
 PUBLISHED = Path(__file__).parents[1] / "docs" / "schemas"

@@ -13,12 +13,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from edgegait.config import Settings
-from edgegait.enrolment import passages_in
-from edgegait.lab.render import light
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.lab.render.scene import Scene
-from edgegait.visits.advice import advice
+from edgegait.people.advice import advice
+from edgegait.people.enrolment import tracklets_in
+from edgegait.synthetic import light
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
+from edgegait.synthetic.scene import Scene
 from tests.conftest import FPS, eventually, free_port, listens, needs, service
 
 NAME = "<b>Zoë</b> & 'co'"
@@ -161,7 +161,7 @@ def test_it_is_off_until_asked_needs_its_token_and_stops_by_itself(edgegait, fol
     ("scene", "walk", "fps", "said"),
     [
         (DOORWAY, {}, FPS, ""),
-        (Scene(Camera(2.2, 0, 50)), {}, FPS, "feet are cut off"),
+        (Scene(Camera(2.2, 0, 50)), {}, FPS, "feet are out of view"),
         (DOORWAY, {"start": (0, 3.2)}, FPS, "Too few steps"),
         (Scene(Camera(4.2, 52, 65)), {"start": (0, 5.5), "end": (0, 1.5)}, FPS, "too steep"),
         (replace(DOORWAY, light=light.low_light, noise=1), {}, FPS, "too dark"),
@@ -169,5 +169,5 @@ def test_it_is_off_until_asked_needs_its_token_and_stops_by_itself(edgegait, fol
     ],
 )
 def test_the_walk_test_says_what_is_wrong(scene, walk, fps, said):
-    (passage,) = passages_in("", scene.film([replace(approach(1, 0), **walk)], fps), Settings())
-    assert said in " ".join(advice(passage)) and bool(said) == bool(advice(passage))
+    (tracklet,) = tracklets_in("", scene.film([replace(approach(1, 0), **walk)], fps), Settings())
+    assert said in " ".join(advice(tracklet)) and bool(said) == bool(advice(tracklet))

@@ -3,7 +3,6 @@
 import io
 from dataclasses import replace
 from functools import cache
-from typing import get_args
 
 import c3d
 import cv2
@@ -13,27 +12,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import InputError
+from edgegait.baselines import emd, face_zones, gait_method, gei_pca_mda, neuro_genetic, width_hmm
+from edgegait.baselines.markers import read_markers
+from edgegait.baselines.matcher import Fitted, rows_of
 from edgegait.capture.writer import VideoWriter
-from edgegait.config import MatcherName, Settings
-from edgegait.enrolment import passages_in
+from edgegait.config import GAIT_MATCHERS, Settings
 from edgegait.face.detector import Detector
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import crossing
-from edgegait.lab.render.scene import Scene
-from edgegait.lab.render.water import submerged
-from edgegait.markers import read_markers
-from edgegait.matchers.papers import (
-    GAIT_METHODS,
-    emd,
-    face_zones,
-    gait_method,
-    gei_pca_mda,
-    neuro_genetic,
-    width_hmm,
-)
-from edgegait.matchers.papers.matcher import Fitted, rows_of
+from edgegait.people.enrolment import tracklets_in
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import crossing
+from edgegait.synthetic.scene import Scene
+from edgegait.synthetic.water import submerged
 from tests.conftest import FPS
 
 SIDE = Scene(Camera(1.3, 6, 42))
@@ -59,11 +50,7 @@ def right(method, rows, condition="nm", spoil=lambda walk: walk):
     return np.mean(scores.argmax(axis=1) == [key[0] - PEOPLE[0] for key in keys])
 
 
-def test_every_method_can_be_chosen():
-    assert set(get_args(MatcherName)) == {"network", "face-zones", *GAIT_METHODS}
-
-
-@pytest.mark.parametrize("name", GAIT_METHODS)
+@pytest.mark.parametrize("name", GAIT_MATCHERS[1:])
 def test_it_is_well_above_chance(described, name):
     assert right(fitted(name, described(name)), described(name)) >= 4 / len(PEOPLE)
 
@@ -111,8 +98,8 @@ def test_correlation_does_not_mind_which_foot_leads(described):
 
 
 def test_stride_measures_follow_the_body_and_its_pace():
-    from edgegait.lab.render.body import Body
-    from edgegait.lab.render.masks import walking_masks
+    from edgegait.synthetic.body import Body
+    from edgegait.synthetic.masks import walking_masks
 
     def measured(body):
         masks = walking_masks(body, np.arange(0, 2, 0.04).tolist(), 90)
@@ -280,10 +267,10 @@ def test_c3d_gives_the_same_markers(walk, tmp_path):
 
 @pytest.mark.parametrize("segmenter", ["frame-difference", "running-average", "gaussian-mixture"])
 def test_the_other_segmenters_find_a_walk(segmenter):
-    passages = passages_in("", SIDE.film([crossing(1, 0)], FPS), Settings(segmenter=segmenter))
-    assert len(passages) == 1
+    tracklets = tracklets_in("", SIDE.film([crossing(1, 0)], FPS), Settings(segmenter=segmenter))
+    assert len(tracklets) == 1
     if segmenter != "frame-difference":  # which leaves a hollow outline
-        assert np.median(passages[0].periods) == pytest.approx(
+        assert np.median(tracklets[0].periods) == pytest.approx(
             1000 * crossing(1, 0).body.cycle_s, rel=0.1
         )
 

@@ -7,9 +7,9 @@ import pytest
 
 from edgegait import InputError, Pipeline
 from edgegait.lab.evaluation.site import play
-from edgegait.lab.render import household, light
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
+from edgegait.synthetic import household, light
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach, crossing
 from tests.conftest import FPS, HOUSEHOLD
 
 
@@ -218,6 +218,6 @@ def test_headlights_raise_no_alarm_and_are_the_reason(pipeline, person):
 
 def test_changing_light_withholds_even_a_clear_name(pipeline, monkeypatch):
     assert play(pipeline, film(approach(1, 2)))[-1].person == "one"
-    monkeypatch.setattr("edgegait.visits.passage.Passage.doubt", "changing light")
+    monkeypatch.setattr("edgegait.tracking.tracklet.Tracklet.doubt", "changing light")
     messages = play(pipeline, film(approach(1, 2)))
     assert {(m.person, m.reason) for m in messages} == {(None, "changing light")}

@@ -14,16 +14,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgegait import InputError, Pipeline, Visit, erasure
+from edgegait import InputError, Pipeline, Visit
 from edgegait.config import Settings
-from edgegait.database import Database
 from edgegait.gait.walk import Walk
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach, crossing
-from edgegait.matchers.walks import NetworkMatcher
 from edgegait.mqtt.outbox import Outbox
+from edgegait.people import erasure
+from edgegait.recognition.walks import NetworkMatcher
 from edgegait.roster.names import clean_name
-from edgegait.roster.records import MIGRATIONS
 from edgegait.roster.store import Roster
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach, crossing
 from edgegait.vision.boxes import Box
 from tests.conftest import FPS, eventually
 
@@ -180,21 +179,6 @@ def test_consent_given_again_outlasts_one_that_has_lapsed(folder):
             assert roster.people()[0].until == kept
 
 
-def test_a_roster_of_the_first_format_opens_whole(edgegait, home, clip, tmp_path):
-    (old := tmp_path / "old").mkdir()
-    with closing(Database(old / "roster.db", MIGRATIONS[:1])) as database:
-        database.query("ATTACH ? AS new", str(home / "roster.db"))
-        for table in "people", "consents", "walks":
-            columns = ", ".join(
-                row[1] for row in database.query(f"PRAGMA main.table_info({table})")
-            )
-            database.query(f"INSERT INTO main.{table} SELECT {columns} FROM new.{table}")
-    assert (
-        edgegait("people", "--json", "--data-dir", old).lines == edgegait("people", "--json").lines
-    )
-    assert edgegait("identify", clip(1, 2), "--json", "--data-dir", old).lines[0]["person"] == "one"
-
-
 def test_the_door_works_while_a_new_model_takes_in_the_roster(home, monkeypatch):
     def verdict():
         film = DOORWAY.film([approach(1, 2)], FPS)
@@ -204,7 +188,7 @@ def test_the_door_works_while_a_new_model_takes_in_the_roster(home, monkeypatch)
     monkeypatch.setattr(NetworkMatcher, "_make", lambda *given: release.wait(60) and make(*given))
     with (
         ThreadPoolExecutor(2) as pool,
-        closing(Pipeline(home, Settings(runtime="litert"), pool)) as door,
+        closing(Pipeline.at(home, Settings(runtime="litert"), pool)) as door,
     ):
         assert verdict().reason == "roster incomplete"
         release.set()

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from edgegait import GaitModel
+from edgegait.compute.runtime import Network
 from edgegait.gait.cycles import cycles_of
+from edgegait.gait.network import model_path
 from edgegait.gait.templates import phase_templates
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.doorway import DOORWAY, approach
-from edgegait.lab.render.masks import walking_masks
-from edgegait.matchers.network import model_path
-from edgegait.runtime import Network
+from edgegait.recognition.carried import calibration_in
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.doorway import DOORWAY, approach
+from edgegait.synthetic.masks import walking_masks
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs the extra [train]")
 
@@ -63,7 +64,7 @@ def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
     )
     assert len(np.unique(np.load(tmp_path / "run/real.npz")["person"])) == 3  # the rest validate
     assert edgegait("export", tmp_path / "run", tmp_path / "out.onnx").code == 0
-    calibrated = GaitModel.load(tmp_path / "out.onnx").calibration
+    calibrated = calibration_in(GaitModel.load(tmp_path / "out.onnx"))
     assert calibrated.stranger <= calibrated.known + calibrated.tightening
 
 

@@ -13,15 +13,15 @@ from edgegait.config import Settings
 from edgegait.events import Trait, Visit
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.site import stored
-from edgegait.lab.render.body import Body, joints
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.lab.render.figure import PLAIN, Outfit, dress
-from edgegait.lab.render.masks import walking_masks
-from edgegait.lab.render.scene import Scene
 from edgegait.mqtt.outbox import Outbox
 from edgegait.roster.store import Roster
-from edgegait.tables import read_table, write_table
+from edgegait.storage.tables import read_table, write_table
+from edgegait.synthetic.body import Body, joints
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
+from edgegait.synthetic.figure import PLAIN, Outfit, dress
+from edgegait.synthetic.masks import walking_masks
+from edgegait.synthetic.scene import Scene
 from edgegait.traits.body import PHASES, fit_legs
 from edgegait.traits.measures import measures
 from edgegait.traits.stance import stance

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edgegait.compute.runtime import shipped
 from edgegait.config import Settings
-from edgegait.files import read_json
-from edgegait.fleet import repository
-from edgegait.fleet.fleet import Fleet
-from edgegait.fleet.server import Server
-from edgegait.member.protocol import CHUNK_BYTES, Chunk
-from edgegait.runtime import shipped
-from edgegait.updates.slots import Installed, Slots, State
+from edgegait.fleet.operator import repository
+from edgegait.fleet.operator.fleet import Fleet
+from edgegait.fleet.operator.server import Server
+from edgegait.fleet.protocol import CHUNK_BYTES, Chunk
+from edgegait.storage.files import read_json
+from edgegait.storage.slots import Installed, Slots, State
 from tests.conftest import HOUSEHOLD, eventually
 from tests.fleet_rig import names, wheel
 
@@ -53,12 +53,12 @@ def test_settings_a_model_and_a_program_arrive_in_turn(rig, release, home, empty
 
 
 BROKEN = {
-    "crashed": {"door.py": "Door.tick = None\n"},
+    "crashed": {"service/session.py": "MqttSession.tick = None\n"},
     "crashed on start": {"cli/run.py": "run = print\n"},
-    "hung": {"door.py": "Door.tick = lambda *_: time.sleep(99)\n"},
+    "hung": {"service/session.py": "MqttSession.tick = lambda *_: time.sleep(99)\n"},
     "self-test: RuntimeError: broken": {"__init__.py": "raise RuntimeError('broken')\n"},
     "no rollback could read": {
-        "notes.py": "_MIGRATIONS.append(['ALTER TABLE notes RENAME TO other'])\n"
+        "storage/state.py": "_MIGRATIONS.append(['ALTER TABLE notes RENAME TO other'])\n"
     },
 }
 
@@ -72,8 +72,8 @@ def test_a_broken_program_is_rolled_back_once_and_for_all(
     release("--wheel", wheel(tmp_path / "bad.whl", BROKEN[fault]))
     rig.run(door, empty_scene)
     assert rig.says("door", fault)["installed_version"] == "0"
-    eventually(lambda: rig.fleet.notes.get("failed"))
-    assert Slots(door).state.is_barred(rig.fleet.notes.get("failed")[0])
+    eventually(lambda: rig.fleet.store.get("failed"))
+    assert Slots(door).state.is_barred(rig.fleet.store.get("failed")[0])
     release(settings="max_fps = 20")  # which must not carry the broken wheel along
     rig.installed("door", 2)
     assert names(door) == sorted(HOUSEHOLD)
@@ -88,7 +88,7 @@ def test_a_model_that_gives_nonsense_is_never_used(rig, release, tmp_path):
     (tmp_path / "nonsense.onnx").write_bytes(content)
     release("--model", tmp_path / "nonsense.onnx")
     rig.serve()
-    rig.courier(door := rig.board("door"))
+    rig.updater(door := rig.board("door"))
     rig.says("door", "cannot tell a rendered walker from a stranger")
     assert Slots(door).active is None
 
@@ -97,14 +97,14 @@ def test_a_model_that_gives_nonsense_is_never_used(rig, release, tmp_path):
 def test_sound_but_unusual_settings_pass_the_self_test(rig, release, settings):
     release(settings=settings)
     rig.serve()
-    assert rig.courier(rig.board("door")).switched.wait(60)
+    assert rig.updater(rig.board("door")).switched.wait(60)
 
 
 def test_a_self_test_that_is_killed_is_not_held_against_the_release(rig, release, tmp_path):
     shutdown = "import os\nos.kill(os.getpid(), 15)\n"
     release("--wheel", wheel(tmp_path / "new.whl", {"__init__.py": shutdown}))
     rig.serve()
-    rig.courier(door := rig.board("door"))
+    rig.updater(door := rig.board("door"))
     rig.says("door", "killed")
     assert list(Slots(door).state.strikes.values()) == [1]
 
@@ -113,9 +113,9 @@ def test_an_outage_during_the_trial_is_not_held_against_the_release(rig, release
     door = rig.board("door")
     release(settings="max_fps = 20")
     stop_serving = rig.serve()
-    courier = rig.courier(door, test=untested)
-    assert courier.switched.wait(20)
-    courier.hang_up()
+    updater = rig.updater(door, test=untested)
+    assert updater.switched.wait(20)
+    updater.hang_up()
     stop_serving()
     rig.mosquitto.stop()
     rig.run(door, empty_scene)
@@ -131,9 +131,9 @@ def test_a_release_for_one_door_first_halts_if_it_fails_there(rig, release, tmp_
         archive.writestr("../../../escaped", "")
     release("--wheel", tmp_path / "escaping.whl", "--first", "first")
     rig.serve()
-    rig.courier(second, test=untested)
+    rig.updater(second, test=untested)
     rig.says("second", "waits until it runs at first")
-    rig.courier(first, test=untested)
+    rig.updater(first, test=untested)
     rig.says("first", "escapes its folder")
     rig.says("second", "halted")
     assert not list(tmp_path.rglob("escaped"))
@@ -143,10 +143,10 @@ def test_the_rest_follow_once_the_first_door_runs_it(rig, release, empty_scene):
     first, second = rig.board("first"), rig.board("second")
     release("--first", "first", settings="max_fps = 20")
     rig.serve()
-    courier = rig.courier(second, test=untested)
+    updater = rig.updater(second, test=untested)
     rig.says("second", "waits")
     rig.run(first, empty_scene)
-    assert courier.switched.wait(60)
+    assert updater.switched.wait(60)
 
 
 def test_a_changed_byte_is_refused(rig, release):
@@ -154,7 +154,7 @@ def test_a_changed_byte_is_refused(rig, release):
     (target,) = rig.folder.glob("repository/targets/*.onnx")
     target.write_bytes(b"!" + target.read_bytes()[1:])
     rig.serve()
-    rig.courier(rig.board("door"))
+    rig.updater(rig.board("door"))
     rig.says("door", "not the one that was signed")
 
 
@@ -164,7 +164,7 @@ def test_another_fleets_release_is_refused(rig, release, tmp_path):
     release(settings="max_fps = 20", fleet=tmp_path / "other")
     shutil.copytree(tmp_path / "other/repository", rig.folder / "repository", dirs_exist_ok=True)
     rig.serve()
-    rig.courier(door)
+    rig.updater(door)
     rig.says("door", "not signed by this fleet")
 
 
@@ -172,7 +172,7 @@ def test_an_older_version_is_refused(rig, release):
     old = (stamp := rig.folder / "repository/metadata/timestamp.json").read_bytes()
     release("--first", rig.board("other").name, settings="max_fps = 20")
     rig.serve()
-    rig.courier(rig.board("door"))
+    rig.updater(rig.board("door"))
     rig.says("door", "waits")
     stamp.write_bytes(old)
     rig.says("door", "older than")
@@ -185,11 +185,11 @@ def test_expired_metadata_is_refused_until_the_keys_are_rotated(
         patch.setitem(repository._LIFE, "targets", -1)
         release(settings="max_fps = 20")
     rig.serve()
-    courier = rig.courier(rig.board("door"), test=untested)
+    updater = rig.updater(rig.board("door"), test=untested)
     rig.says("door", "expired, or this board's clock is wrong")
     assert "warning" in edgegait("fleet", "status", rig.folder, "--broker", rig.mosquitto.url).out
     assert edgegait("fleet", "rotate", rig.folder).code == 0
-    assert courier.switched.wait(20)
+    assert updater.switched.wait(20)
 
 
 def test_the_server_renews_what_is_short_lived_without_the_offline_keys(
@@ -203,7 +203,7 @@ def test_the_server_renews_what_is_short_lived_without_the_offline_keys(
         patch.setitem(repository._LIFE, "timestamp", -1)
         release("--keys", keys, settings="max_fps = 20")
     rig.serve()
-    assert rig.courier(rig.board("door"), test=untested).switched.wait(20)
+    assert rig.updater(rig.board("door"), test=untested).switched.wait(20)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +222,7 @@ def test_an_endless_download_is_refused(rig, release, data, words):
 
     release("--model", shipped("gait.onnx"))
     rig.serve(Endless)
-    rig.courier(rig.board("door"))
+    rig.updater(rig.board("door"))
     rig.says("door", words)
 
 
@@ -239,10 +239,10 @@ def test_a_download_goes_on_from_where_it_stopped(rig, release):
 
     release("--model", shipped("gait.onnx"))
     rig.serve(Faltering)
-    courier = rig.courier(door := rig.board("door"), test=untested)
+    updater = rig.updater(door := rig.board("door"), test=untested)
     rig.says("door", "tired")
-    courier.hang_up()
-    assert rig.courier(door, test=untested).switched.wait(20)
+    updater.hang_up()
+    assert rig.updater(door, test=untested).switched.wait(20)
     assert offsets[:6] == [0, 1, 2, 3, 3, 4]
 
 

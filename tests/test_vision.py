@@ -6,33 +6,32 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait.config import Settings
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.lab.render.figure import Outfit, Walk
+from edgegait.people.enrolment import tracklets_in
+from edgegait.pipeline import Pipeline
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
+from edgegait.synthetic.figure import Outfit, Walk
+from edgegait.tracking.tracker import Tracker
 from edgegait.vision.boxes import Box, merged
-from edgegait.vision.segmenter import Detection
+from edgegait.vision.detector import Detection
 from edgegait.vision.shapes import Kind
-from edgegait.vision.tracker import Tracker
-from edgegait.visits.observer import Observer
 from tests.conftest import FPS
 
 
 def overlaps(walk, frames, scene=DOORWAY):
     """For each frame, the time and how well the masks found fit the true one."""
-    observer = Observer(Settings())
+    pipeline = Pipeline(Settings())
     for frame, seconds in frames:
-        observer.process(frame, seconds)
+        pipeline.process(frame, seconds)
         truth, found = scene.camera.paint(walk.solids(seconds)) > 0, np.zeros(frame.shape[:2], bool)
-        for body in observer.bodies:
-            found |= body.mask_in(observer.watcher.view) > 0
+        for body in pipeline.scene.bodies_at(pipeline.pacer.ms):
+            found |= body.mask_in(pipeline.scene.view) > 0
         either = (truth | found).sum()
         yield seconds, (truth & found).sum() / either if either else 1
 
 
 def people(frames):
-    observer = Observer(Settings())
-    news = [p for frame in frames for p in observer.process(*frame)] + observer.finish()
-    return [p.passage for p in news if p.ended and p.passage.track.is_person]
+    return tracklets_in("", frames, Settings())
 
 
 def test_a_long_shadow_is_left_out_of_the_mask():
@@ -64,9 +63,9 @@ DISTURBANCES = {
 @pytest.mark.parametrize("disturb", DISTURBANCES.values(), ids=DISTURBANCES)
 def test_a_disturbed_camera_still_sees_exactly_one_person(disturb):
     film = DOORWAY.film([approach(1, 0, start_s=2.5)], FPS)
-    (passage,) = people((disturb(frame, t).astype(np.uint8), t) for frame, t in film)
-    assert passage.track.first_ms >= 2500
-    assert passage.periods
+    (tracklet,) = people((disturb(frame, t).astype(np.uint8), t) for frame, t in film)
+    assert tracklet.track.first_ms >= 2500
+    assert tracklet.periods
 
 
 @pytest.mark.parametrize("fps", [5, 25])
@@ -75,10 +74,10 @@ def test_people_who_cross_keep_their_tracks(fps):
         Walk(Body.random(1), (-4, 4.2), (4, 4.2), 0.5, outfit=Outfit.random(1)),
         Walk(Body.random(2), (4, 4.6), (-4, 4.6), 0.5, outfit=Outfit.random(2)),
     ]
-    passages = people(DOORWAY.film(walks, fps))
-    ends = sorted((p.walk().boxes[0].left < 160, p.track.box.left < 160) for p in passages)
+    tracklets = people(DOORWAY.film(walks, fps))
+    ends = sorted((p.walk().boxes[0].left < 160, p.track.box.left < 160) for p in tracklets)
     assert ends == [(False, True), (True, False)]
-    assert all(box.width < 0.8 * box.height for p in passages for box in p.walk().boxes)
+    assert all(box.width < 0.8 * box.height for p in tracklets for box in p.walk().boxes)
 
 
 corners = st.tuples(

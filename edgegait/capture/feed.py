@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 import cv2
 
-from edgegait.arrays import Image, halved
 from edgegait.capture.ring import FrameRing
 from edgegait.capture.sources import Source
+from edgegait.compute.arrays import Image, halved
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.vision.frames import check_frame, working_frame

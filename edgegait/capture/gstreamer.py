@@ -14,7 +14,7 @@ from contextlib import suppress
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 

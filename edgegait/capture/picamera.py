@@ -10,7 +10,7 @@ from typing import Any
 
 import cv2
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 

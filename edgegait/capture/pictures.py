@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
-from edgegait.files import read_bounded
+from edgegait.storage.files import read_bounded
 
 PICTURES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 _UNREADABLE = {".avif", ".dng", ".heic", ".heif"}

@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
 
 _FEWEST_SLOTS = 2

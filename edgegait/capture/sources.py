@@ -13,10 +13,10 @@ from typing import Protocol
 
 import cv2
 
-from edgegait.arrays import Image
 from edgegait.capture.gstreamer import GStreamer
 from edgegait.capture.picamera import PiCamera
 from edgegait.capture.pictures import PICTURES, read_picture
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.vision.frames import check_size

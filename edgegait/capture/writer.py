@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
 
 

@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from edgegait.arrays import Image
 from edgegait.capture.pictures import is_photo, read_photo
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
 from edgegait.cli.words import print_table
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings, data_folder
-from edgegait.enrolment import passages_in
 from edgegait.errors import InputError
 from edgegait.gait.walk import Walk
-from edgegait.tables import write_table
+from edgegait.people.enrolment import tracklets_in
+from edgegait.storage.tables import write_table
 from edgegait.traits.body import JOINTS, PHASES, Legs
 from edgegait.traits.measures import UNITS, angles, measures
 from edgegait.traits.regularity import fitted
@@ -37,7 +37,7 @@ def analyse(options: Namespace) -> None:
         source = open_source(options.source, settings)
         seen = [
             p.walk()
-            for p in passages_in(
+            for p in tracklets_in(
                 source.name, frames_of(source, settings, options.seconds), settings
             )
         ]

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import NoReturn, get_args
 
 from edgegait import __version__
-from edgegait.config import DEVICE_NAME, DEVICE_RULE, MatcherName
-from edgegait.invitation import LOOPBACK, MINUTES, PORT
-from edgegait.matchers.papers import GAIT_METHODS
+from edgegait.config import DEVICE_NAME, DEVICE_RULE, GAIT_MATCHERS, MatcherName
 from edgegait.roster.names import SCOPES
+from edgegait.web.invitation import LOOPBACK, MINUTES, PORT
 
 _SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, csi) or a URL"
 _WATCH = "how long to watch a camera (default: 20)"
@@ -169,7 +168,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add(
         "--matchers",
         nargs="*",
-        choices=["network", *GAIT_METHODS],
+        choices=GAIT_MATCHERS,
         metavar="NAME",
         help="compare these, or all, in one table",
     )

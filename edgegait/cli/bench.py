@@ -20,14 +20,14 @@ import numpy as np
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
 from edgegait.cli.words import print_table
+from edgegait.compute.runtime import installed_runtimes
+from edgegait.compute.stopwatch import Stopwatch
 from edgegait.config import Settings, data_folder, save_settings
+from edgegait.gait.network import GaitModel
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 from edgegait.gait.templates import PHASES
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.matchers.network import GaitModel
 from edgegait.pipeline import Pipeline
-from edgegait.runtime import installed_runtimes
-from edgegait.stopwatch import Stopwatch
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
 
 _MOST_FRAMES = 450
 _WORTH_A_CHANGE = 0.85
@@ -69,11 +69,12 @@ def bench(options: Namespace) -> None:
 
 
 def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[str, Any]:
-    spent, times = [], []
-    with closing(Pipeline(folder, settings)) as pipeline, Stopwatch() as watch:
+    spent, times, watch = [], [], Stopwatch()
+    with closing(Pipeline.at(folder, settings)) as pipeline:
+        pipeline.lap = watch.lap
         if text:
             frames = frames_of(
-                open_source(text, settings), settings, full_size=bool(pipeline.panel.faces)
+                open_source(text, settings), settings, full_size=bool(pipeline.recogniser.faces)
             )
         else:
             frames = DOORWAY.film(
@@ -81,10 +82,11 @@ def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[st
             )
         for frame, seconds in islice(frames, _MOST_FRAMES):
             start = time.perf_counter()
+            watch.start()
             pipeline.process(frame, seconds)
             spent.append(1000 * (time.perf_counter() - start))
             times.append(seconds)
-        runtime = pipeline.panel.model.runtime
+        runtime = pipeline.recogniser.model.runtime
     stages = watch.stages_ms | {"the rest": sum(spent) - sum(watch.stages_ms.values())}
     return {
         "machine": platform.machine(),

@@ -7,7 +7,7 @@ from argparse import Namespace
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
 from edgegait.config import Settings, data_folder, save_settings
-from edgegait.enrolment import passages_in
+from edgegait.people.enrolment import tracklets_in
 from edgegait.traits import calibration
 
 
@@ -15,12 +15,12 @@ def calibrate(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
     settings = Settings.load(folder)
     walks = [
-        passage.walk()
+        tracklet.walk()
         for source in [open_source(text, settings) for text in options.sources]
-        for passage in passages_in(
+        for tracklet in tracklets_in(
             source.name, frames_of(source, settings, options.seconds), settings
         )
-        if passage.was_alone
+        if tracklet.was_alone
     ]
     placement = calibration.calibrate(walks, options.height, options.fov).placement
     save_settings(folder, placement)

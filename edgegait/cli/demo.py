@@ -19,7 +19,8 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edgegait.cli.main import main
 from edgegait.errors import EdgegaitError
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
+from edgegait.mqtt.topics import Topics
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 
 _HOUSEHOLD = {"walker-1": 1, "walker-2": 2, "walker-3": 3}
 _FPS = 20
@@ -103,7 +104,7 @@ def _subscriber(port: int) -> Iterator[None]:
     client = Client(CallbackAPIVersion.VERSION2)
     client.on_message, client.on_subscribe = show, lambda *_: subscribed.set()
     client.connect(_LOOPBACK, port)
-    client.subscribe([("edgegait/demo/visit", 1), ("edgegait/demo/availability", 1)])
+    client.subscribe([(Topics("demo")(name), 1) for name in ("visit", "availability")])
     client.loop_start()
     subscribed.wait(5)
     try:

@@ -15,16 +15,18 @@ from edgegait.capture.feed import Feed
 from edgegait.cli.frames import door_source, settings_for
 from edgegait.cli.words import count, printable
 from edgegait.config import Settings, data_folder
-from edgegait.erasure import clock_is_confirmed
 from edgegait.errors import EdgegaitError
-from edgegait.files import is_locked
-from edgegait.health import Health, is_throttled
-from edgegait.matchers.network import GaitModel
-from edgegait.matchers.panel import face_models_of
+from edgegait.gait.network import GaitModel
+from edgegait.matchers import face_models_of
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, Message, RefusedError
+from edgegait.mqtt.topics import Topics
+from edgegait.people.erasure import clock_is_confirmed
+from edgegait.recognition.carried import calibration_in
 from edgegait.roster.store import Roster
-from edgegait.service import LOCK
+from edgegait.service.health import Health, is_throttled
+from edgegait.service.loop import LOCK
+from edgegait.storage.files import is_locked
 
 _WATCH_S, _LEAST_FPS, _LEAST_FREE_MB = 3, 9.5, 200
 
@@ -129,7 +131,9 @@ class _Examination:
     def _gait_model(self) -> Iterator[Finding]:
         settings = self._settings
         model = GaitModel.load(settings.model, self._folder, settings.runtime)
-        yield _judged("gait model", bool(model.calibration), f"{settings.model} ({model.name})", "")
+        yield _judged(
+            "gait model", bool(calibration_in(model)), f"{settings.model} ({model.name})", ""
+        )
         is_as_set = settings.runtime in ("cpu", model.runtime)
         remedy = (
             f"{settings.runtime} is not installed, or cannot run this model: install it, or set"
@@ -198,19 +202,19 @@ class _Examination:
                 "Set `broker` in config.toml.",
             )
             return
-        broker, base = Broker(self._settings, self._folder), f"edgegait/{self._settings.device}"
+        broker, topic = Broker(self._settings, self._folder), Topics(self._settings.device)
         with Connection(broker, "", None, lambda _: None, lambda: None) as connection:
             yield Finding("broker login", "ok", str(broker))
             try:
-                connection.publish(Message(f"{base}/doctor", b""))
+                connection.publish(Message(topic("doctor"), b""))
             except RefusedError as error:
                 yield Finding(
-                    "publish rights", "fail", str(error), f"Let this user write to {base}/#."
+                    "publish rights", "fail", str(error), f"Let this user write to {topic('#')}."
                 )
             else:
                 unsure = Finding("publish rights", "note", "MQTT 3.1.1 does not report a refusal")
                 yield (
-                    Finding("publish rights", "ok", f"{base}/…") if broker.is_version_5 else unsure
+                    Finding("publish rights", "ok", topic("…")) if broker.is_version_5 else unsure
                 )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from edgegait.config import GAIT_MATCHERS
 from edgegait.errors import InputError
 from edgegait.lab.evaluation import (
     cycles,
@@ -17,7 +18,7 @@ from edgegait.lab.evaluation import (
     vision,
 )
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.matchers.papers import GAIT_METHODS
+from edgegait.recognition.carried import cohort_in
 
 _PUBLIC = {
     "cross-view": masks.cross_view,
@@ -68,7 +69,7 @@ _PROTOCOLS = _PUBLIC | _FACES | _RENDERED | _ON_REQUEST | _OWN
 def evaluate(options: Namespace) -> None:
     bench = Bench(options.model, options.data, options.clips, options.faces)
     if options.matchers is not None:
-        for row in papers.table(bench, options.matchers or ["network", *GAIT_METHODS]):
+        for row in papers.table(bench, options.matchers or GAIT_MATCHERS):
             print(row, flush=True)
         return
     allowed = [*(_PUBLIC if options.data else []), *(_OWN if options.clips else _RENDERED)]
@@ -86,4 +87,4 @@ def evaluate(options: Namespace) -> None:
     if options.report:
         sets = {"casia-b": bench.validation} if options.data else {}
         sets |= {"clips": video.own_walks(bench)} if options.clips else {}
-        print(f"Wrote {write_report(options.report, figures, sets, bench.model.cohort)}")
+        print(f"Wrote {write_report(options.report, figures, sets, cohort_in(bench.model))}")

@@ -12,18 +12,19 @@ from edgegait.cli.signals import on_stop
 from edgegait.cli.words import print_table, printable
 from edgegait.config import data_folder
 from edgegait.errors import EdgegaitError, InputError
-from edgegait.files import read_json, read_toml
-from edgegait.fleet import backup as archives
-from edgegait.fleet import console
-from edgegait.fleet.fleet import Fleet
-from edgegait.fleet.releasing import make_release
-from edgegait.fleet.repository import Repository
-from edgegait.fleet.server import Server
-from edgegait.invitation import LOOPBACK, MINUTES, PORT, Invitation
-from edgegait.member import joining, protocol
+from edgegait.fleet import protocol
+from edgegait.fleet.device import joining
+from edgegait.fleet.operator import backup as archives
+from edgegait.fleet.operator import console
+from edgegait.fleet.operator.fleet import Fleet
+from edgegait.fleet.operator.releasing import make_release
+from edgegait.fleet.operator.repository import Repository
+from edgegait.fleet.operator.server import Server
 from edgegait.roster.names import clean_name, scopes_of
 from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
+from edgegait.storage.files import read_json, read_toml
+from edgegait.web.invitation import LOOPBACK, MINUTES, PORT, Invitation
 
 _WARN_WITHIN = timedelta(days=31)
 _RELOAD = "Give the broker the new files in {}, and restart it."

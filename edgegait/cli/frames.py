@@ -8,9 +8,9 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from edgegait.arrays import Image
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import Source, open_source
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edgegait.annotation import Annotator
+from edgegait.baselines.markers import is_marker_file
 from edgegait.capture.pictures import is_photo, read_photo
 from edgegait.capture.sources import open_source
 from edgegait.capture.writer import VideoWriter
@@ -17,9 +17,9 @@ from edgegait.cli.frames import frames_of, settings_for
 from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.markers import is_marker_file
 from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
+from edgegait.web.annotation import Annotator
 
 
 def identify(options: Namespace) -> None:
@@ -29,7 +29,7 @@ def identify(options: Namespace) -> None:
         return _identify_markers(folder, settings, options)
     films = {text: open_source(text, settings) for text in options.sources if not is_photo(text)}
     with ExitStack() as stack:
-        pipeline = stack.enter_context(closing(Pipeline(folder, settings)))
+        pipeline = stack.enter_context(closing(Pipeline.at(folder, settings)))
         annotator, video = Annotator(pipeline), None
         if options.annotate:
             _check_output(options.annotate, options.sources, has_film=bool(films))
@@ -40,7 +40,9 @@ def identify(options: Namespace) -> None:
             if not (source := films.get(text)):
                 _print_ended(pipeline.identify_photo(read_photo(Path(text))), text, options.json)
                 continue
-            for frame, seconds in frames_of(source, settings, full_size=bool(pipeline.panel.faces)):
+            for frame, seconds in frames_of(
+                source, settings, full_size=bool(pipeline.recogniser.faces)
+            ):
                 visits = pipeline.process(frame, seconds)
                 _print_ended(visits, source.name, options.json)
                 if video:
@@ -51,7 +53,7 @@ def identify(options: Namespace) -> None:
 
 
 def _identify_markers(folder: Path, settings: Settings, options: Namespace) -> None:
-    from edgegait.matchers.papers.marker_files import MarkerMatcher
+    from edgegait.baselines.marker_files import MarkerMatcher
 
     if options.annotate or not all(map(is_marker_file, options.sources)):
         raise InputError("give marker files alone, with no video and no --annotate")

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from edgegait.cli.words import count
 from edgegait.config import FLEET_KEYS, Settings, data_folder
-from edgegait.erasure import erase, erase_lapsed, withdraw
+from edgegait.people.erasure import erase, erase_lapsed, withdraw
 from edgegait.roster.names import clean_name
 from edgegait.roster.records import Person
 from edgegait.roster.store import Roster
-from edgegait.updates.slots import MEMBERSHIP
+from edgegait.storage.slots import MEMBERSHIP
 
 
 def people(options: Namespace) -> None:
@@ -56,7 +56,7 @@ def forget(options: Namespace) -> None:
 
 
 def _face_model(folder: Path) -> str | None:
-    from edgegait.matchers.panel import face_models_of
+    from edgegait.matchers import face_models_of
 
     models = face_models_of(folder, Settings.load(folder))
     return models.embedder.name if models else None
@@ -74,7 +74,7 @@ def _say_who_still_knows(folder: Path) -> None:
     if (folder / MEMBERSHIP).exists():
         print("If the fleet enrolled them, do this in the fleet's folder too.")
     elif (folder / FLEET_KEYS).exists():
-        from edgegait.fleet.fleet import Fleet
+        from edgegait.fleet.operator.fleet import Fleet
 
         with closing(Fleet(folder)) as fleet:
             print("Doors still to erase them:", ", ".join(fleet.pending()) or "none")

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from edgegait.cli.signals import on_stop
 from edgegait.config import data_folder
-from edgegait.files import locked
-from edgegait.updates import pulse
-from edgegait.updates.slots import MEMBERSHIP
+from edgegait.storage.files import locked
+from edgegait.storage.slots import MEMBERSHIP
+from edgegait.updates import heartbeat
 from edgegait.updates.supervisor import Supervisor
 
 
 def run(options: Namespace) -> int:
     folder = data_folder(options.data_dir)
-    if not (folder / MEMBERSHIP).exists() or pulse.VARIABLE in os.environ:
+    if not (folder / MEMBERSHIP).exists() or heartbeat.VARIABLE in os.environ:
         return _serve(folder, options)
     supervisor = Supervisor(folder, options.arguments)
     on_stop(supervisor.stop)
@@ -27,7 +27,7 @@ def run(options: Namespace) -> int:
 def _serve(folder: Path, options: Namespace) -> int:
     # Imported here, so that a supervisor stays small.
     from edgegait.cli.frames import door_source, settings_for
-    from edgegait.service import Service
+    from edgegait.service.loop import Service
 
     settings = settings_for(folder, options)
     source = door_source(folder, settings, options)
@@ -40,4 +40,4 @@ def _serve(folder: Path, options: Namespace) -> int:
     )
     on_stop(service.stop)
     service.run()
-    return pulse.RESTART if service.wants_restart else 0
+    return heartbeat.RESTART if service.wants_restart else 0

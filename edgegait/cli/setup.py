@@ -12,10 +12,10 @@ from edgegait.cli.frames import door_source, settings_for
 from edgegait.cli.signals import on_stop
 from edgegait.config import data_folder
 from edgegait.errors import EdgegaitError
-from edgegait.files import is_locked
-from edgegait.invitation import Invitation
-from edgegait.notes import Notes
-from edgegait.service import LOCK, Service
+from edgegait.service.loop import LOCK, Service
+from edgegait.storage.files import is_locked
+from edgegait.storage.state import StateStore
+from edgegait.web.invitation import Invitation
 
 _ANSWER_S = 10
 
@@ -51,6 +51,6 @@ def _ask_the_service(folder: Path, invitation: Invitation) -> None:
             Invitation.remove(folder)
             raise EdgegaitError("the running service does not answer")
         time.sleep(0.05)
-    with closing(Notes(folder)) as notes:
-        if problem := notes.get("page"):
+    with closing(StateStore(folder)) as store:
+        if problem := store.get("page"):
             raise EdgegaitError(problem)

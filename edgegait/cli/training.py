@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from edgegait.files import read_toml
 from edgegait.lab.training.recipe import AnyRecipe
 from edgegait.lab.training.run import Run
+from edgegait.storage.files import read_toml
 
 
 def train(options: Namespace) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.config import data_folder
 from edgegait.errors import InputError
 from edgegait.roster.names import folded
 from edgegait.roster.store import Roster
-from edgegait.tables import read_table
+from edgegait.storage.tables import read_table
 from edgegait.traits.custom import SIGNIFICANCE, Memory
 from edgegait.traits.scoped import enrolled_style
 

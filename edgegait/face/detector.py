@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image, window
+from edgegait.compute.arrays import Floats, Image, window
 from edgegait.errors import InputError
 from edgegait.vision.boxes import Box
 

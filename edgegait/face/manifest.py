@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from edgegait.errors import EdgegaitError, InputError
-from edgegait.files import write_whole
+from edgegait.storage.files import write_whole
 
 MANIFEST = "manifest.toml"
 _DETECTOR, _EMBEDDER = "face_detection_yunet_2023mar.onnx", "face_recognition_sface_2021dec.onnx"

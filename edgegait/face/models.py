@@ -11,15 +11,16 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image, unit
+from edgegait.compute.arrays import Floats, Image, unit
+from edgegait.compute.runtime import Network
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.face.detector import Detector, Face
 from edgegait.face.manifest import MANIFEST, Manifest
-from edgegait.files import read_toml
 from edgegait.roster.records import STORED, Photo
-from edgegait.runtime import Network
+from edgegait.storage.files import read_toml
 
+NO_MODELS = "a photo needs face models; run `edgegait models fetch`"
 _BLURRED, _SHARP = 0.125, 0.24  # fine detail over coarse
 _POOR_PHOTO_COSTS = 0.25
 _LIT = 120  # a face against the light is brightened to this
@@ -27,7 +28,7 @@ _SCENE_PX = 640
 
 
 @dataclass(frozen=True)
-class Print:
+class FaceEmbedding:
     """What is kept of a face."""
 
     vector: Floats
@@ -84,7 +85,7 @@ class FaceModels:
         is_optional = settings.face_models == Settings().face_models
         return None if is_optional and not os.path.lexists(models / MANIFEST) else cls(models)
 
-    def print_of(self, portrait: Image, quality: float) -> Print | None:
+    def embed_portrait(self, portrait: Image, quality: float) -> FaceEmbedding | None:
         """`quality` is that of the face where it was found; blur lowers it."""
         if not (face := self.detector.in_portrait(portrait)):
             return None
@@ -94,17 +95,19 @@ class FaceModels:
             for width in (1.5, 6)
         )
         sharpness = np.interp(fine / (coarse + 1e-6), [_BLURRED, _SHARP], [0, 1])
-        return Print(self.embedder.embed(portrait, face), min(quality, float(sharpness)))
+        return FaceEmbedding(self.embedder.embed(portrait, face), min(quality, float(sharpness)))
 
-    def photo(self, face: Print) -> Photo:
+    def photo(self, face: FaceEmbedding) -> Photo:
         """Poor faces resemble one another, so a poor photo's vector is shortened."""
         length = 1 - _POOR_PHOTO_COSTS * (1 - face.quality) * self.embedder.by_cosine
         return Photo(self.embedder.name, (length * face.vector).astype(STORED).tobytes())
 
-    def prints_in(self, picture: Image) -> list[tuple[Face, Print]]:
+    def embeddings_in(self, picture: Image) -> list[tuple[Face, FaceEmbedding]]:
         """The largest first. The detector misses a face that fills a large picture."""
         faces = self.detector.find(picture, _SCENE_PX // 2) or self.detector.find(
             picture, _SCENE_PX
         )
-        prints = ((face, self.print_of(face.portrait(picture), face.quality)) for face in faces)
-        return [(face, found) for face, found in prints if found]
+        embeddings = (
+            (face, self.embed_portrait(face.portrait(picture), face.quality)) for face in faces
+        )
+        return [(face, found) for face, found in embeddings if found]

@@ -1,1 +1,1 @@
-"""The operator's side of a fleet: keys, releases and the server."""
+"""Many doors under one operator. `protocol` is what the two sides say to each other."""

@@ -1,1 +1,1 @@
-"""From one body's masks to gait cycles and their templates."""
+"""Turns one body's masks into gait cycles, templates and an embedding."""

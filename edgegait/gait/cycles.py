@@ -10,9 +10,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgegait.arrays import Image, Integers
+from edgegait.compute.arrays import Image, Integers
 from edgegait.errors import InputError
-from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, sketch
+from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, thumbnail
 from edgegait.gait.silhouette import body_in, normalise
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Cycle:
     period: Period
     times: Integers
     silhouettes: Image  # (n, HEIGHT, WIDTH)
-    sketches: Image
+    thumbnails: Image
 
 
 class CycleDetector:
@@ -41,7 +41,7 @@ class CycleDetector:
     def __init__(self) -> None:
         self._times: list[int] = []
         self._silhouettes: list[Image] = []
-        self._sketches: list[Image] = []
+        self._thumbnails: list[Image] = []
         self._start = self._due = 0
         self._covered_to: int | None = None
 
@@ -53,7 +53,7 @@ class CycleDetector:
             self._start, self._due, self._covered_to = ms, ms + _FIRST_LOOK_MS, None
         self._times.append(ms)
         self._silhouettes.append(silhouette)
-        self._sketches.append(sketch(silhouette))
+        self._thumbnails.append(thumbnail(silhouette))
         if ms >= self._due:
             cycles += self._look(ms)
         return cycles
@@ -68,7 +68,7 @@ class CycleDetector:
             unused = last - (self._covered_to or self._start)
             if 5 * (last - first) >= 4 * period.ms and 4 * unused >= period.ms:
                 cycles += self._cut(max(first, last - period.ms), period)
-        self._times, self._silhouettes, self._sketches = [], [], []
+        self._times, self._silhouettes, self._thumbnails = [], [], []
         return cycles
 
     def _look(self, now: int) -> list[Cycle]:
@@ -84,11 +84,11 @@ class CycleDetector:
         stale = bisect_left(
             self._times, min(self._start - _CONTEXT_MS, now - _PATIENCE_MS - _RETRY_MS)
         )
-        del self._times[:stale], self._silhouettes[:stale], self._sketches[:stale]
+        del self._times[:stale], self._silhouettes[:stale], self._thumbnails[:stale]
         return cycles
 
     def _measure(self) -> Period | None:
-        return find_period(np.array(self._times), np.array(self._sketches))
+        return find_period(np.array(self._times), np.array(self._thumbnails))
 
     def _cut_until(self, now: int, period: Period) -> list[Cycle]:
         cycles = []
@@ -101,21 +101,21 @@ class CycleDetector:
         self._covered_to = start + period.ms
         first = max(bisect_right(self._times, start) - 1, 0)
         span = slice(first, bisect_left(self._times, start + period.ms) + 1)
-        sketches = np.array(self._sketches[span])
-        if not _both_steps_move(sketches):
+        thumbnails = np.array(self._thumbnails[span])
+        if not _both_steps_move(thumbnails):
             return []
         times, silhouettes = np.array(self._times[span]), np.array(self._silhouettes[span])
-        return [Cycle(start, period, times, silhouettes, sketches)]
+        return [Cycle(start, period, times, silhouettes, thumbnails)]
 
 
 def _is_sure(period: Period) -> bool:
-    """A likeness that lasts less than a step may be a leg swinging back the way it came."""
+    """A similarity that lasts less than a step may be a leg swinging back the way it came."""
     return period.clarity >= _CLEAR and 2 * period.repeated_ms >= period.ms
 
 
-def _both_steps_move(sketches: Image) -> bool:
+def _both_steps_move(thumbnails: Image) -> bool:
     """False where the person stopped or started in mid-cycle."""
-    halves = np.array_split(sketches, 2)
+    halves = np.array_split(thumbnails, 2)
     swings = [int(np.ptp(half, axis=0).sum()) for half in halves]
     return min(swings) >= 600 and 3 * min(swings) >= max(swings)
 

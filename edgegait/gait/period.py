@@ -12,25 +12,25 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image, Integers, exact_product
+from edgegait.compute.arrays import Image, Integers, exact_product
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 
 SHORTEST_CYCLE_MS, LONGEST_CYCLE_MS = 700, 1960
 LONGEST_SIDE_ON_MS = 2900  # there a single step is enough to measure
 GRID_MS = 40
 ONE = 256  # fractions are in 256ths
-SKETCH_SHAPE = (HEIGHT // 4, WIDTH // 4)
+THUMBNAIL_SHAPE = (HEIGHT // 4, WIDTH // 4)
 
 _FEWEST_PAIRS = 3
 _TREND = 1500 // GRID_MS
 _SHALLOWEST_DIP = ONE * 22 // 100
-_LEAST_MOTION = 8_000  # squared sketch distance; a person who stands still stays below it
+_LEAST_MOTION = 8_000  # a squared distance; someone who stands still stays below it
 _SIDE_ON_SPREAD = 530  # mean leg_spread; legs seen from the front stay below it
 _TURN = np.arange(ONE) * 2 * np.pi / ONE
 COSINE = np.rint(np.cos(_TURN) * ONE).astype(np.int64)
-_COLUMNS = np.abs(2 * np.arange(SKETCH_SHAPE[1]) - SKETCH_SHAPE[1] + 1)
-_LEGS = (np.arange(SKETCH_SHAPE[0])[:, None] >= 12) * np.ones_like(_COLUMNS)
-_LIMB_WEIGHTS = np.repeat([1] * 7 + [2] * 5 + [3] * 4, SKETCH_SHAPE[1])
+_COLUMNS = np.abs(2 * np.arange(THUMBNAIL_SHAPE[1]) - THUMBNAIL_SHAPE[1] + 1)
+_LEGS = (np.arange(THUMBNAIL_SHAPE[0])[:, None] >= 12) * np.ones_like(_COLUMNS)
+_LIMB_WEIGHTS = np.repeat([1] * 7 + [2] * 5 + [3] * 4, THUMBNAIL_SHAPE[1])
 _LEG_MOMENTS = np.stack([(_LEGS * _COLUMNS).ravel(), _LEGS.ravel()], axis=1)
 
 
@@ -41,9 +41,9 @@ class Period:
     repeated_ms: int  # for how long the repetition was seen
 
 
-def sketch(silhouette: Image) -> Image:
+def thumbnail(silhouette: Image) -> Image:
     """A sixteenth of the pixels: enough to see limbs swing, and blind to ragged edges."""
-    return cv2.resize(silhouette, SKETCH_SHAPE[::-1], interpolation=cv2.INTER_AREA).ravel()
+    return cv2.resize(silhouette, THUMBNAIL_SHAPE[::-1], interpolation=cv2.INTER_AREA).ravel()
 
 
 def interpolation(times: Integers, wanted: Integers) -> Integers:
@@ -57,9 +57,9 @@ def interpolation(times: Integers, wanted: Integers) -> Integers:
     return weights
 
 
-def leg_spread(sketches: Image) -> Integers:
-    """How far the shins lie from the body's axis, in 512ths of a sketch column."""
-    moments = exact_product(sketches, _LEG_MOMENTS)
+def leg_spread(thumbnails: Image) -> Integers:
+    """How far the shins lie from the body's axis, in 512ths of a thumbnail column."""
+    moments = exact_product(thumbnails, _LEG_MOMENTS)
     spread: Integers = moments[:, 0] * ONE // (moments[:, 1] + 1)
     return spread
 
@@ -73,12 +73,12 @@ def harmonic(signal: Integers, times: Integers, period_ms: int) -> tuple[int, in
     return 2 * int(fits[best]) // (ONE * len(signal)), 4 * best
 
 
-def find_period(times: Integers, sketches: Image) -> Period | None:
-    """Measure the cycle of sketches (n, pixels) seen at `times` in ms; None if nothing repeats."""
+def find_period(times: Integers, thumbnails: Image) -> Period | None:
+    """The cycle of thumbnails (n, pixels) seen at `times` in ms, or None if nothing repeats."""
     grid = np.arange(times[0], times[-1] + 1, GRID_MS)
     if len(grid) * GRID_MS < SHORTEST_CYCLE_MS:
         return None
-    even = exact_product(interpolation(times, grid), sketches) // ONE
+    even = exact_product(interpolation(times, grid), thumbnails) // ONE
     dips = _dips(_distance_by_lag(_swing(even)), len(even))
     if not dips:
         return None

@@ -7,7 +7,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image, window
+from edgegait.compute.arrays import Image, window
 from edgegait.vision.boxes import Box, blobs
 
 HEIGHT, WIDTH = 64, 44

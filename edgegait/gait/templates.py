@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.gait.cycles import Cycle
 from edgegait.gait.period import ONE, harmonic, interpolation, leg_spread
 from edgegait.gait.silhouette import HEIGHT, WIDTH
@@ -25,7 +25,7 @@ def phase_templates(cycle: Cycle) -> Image:
     The first phase is the one with the feet furthest apart.
     """
     period, times = cycle.period.ms, cycle.times - cycle.start_ms
-    _, widest = harmonic(leg_spread(cycle.sketches), times, period // 2)
+    _, widest = harmonic(leg_spread(cycle.thumbnails), times, period // 2)
     wanted = (widest * period // (2 * ONE) + _SAMPLES * period // len(_SAMPLES)) % period
     wanted[wanted > times[-1]] -= period // 2  # a walk just short of a cycle borrows a step
     weights = _BLEND @ interpolation(times, wanted)

@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image
+from edgegait.compute.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.vision.boxes import Box
 

@@ -1,1 +1,1 @@
-"""Training, evaluation and rendered walkers. Nothing here runs in the service."""
+"""Training and evaluation. Nothing here runs in the service."""

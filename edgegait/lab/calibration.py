@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from scipy.optimize import minimize
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.errors import InputError
+from edgegait.gait.embedding import shape_of
 from edgegait.lab.trials import Embedded, random_trials
-from edgegait.matchers.cohort import Cohort, PackedCohort
-from edgegait.matchers.decision import Calibration, crowding, standing
-from edgegait.matchers.signature import shape_of
+from edgegait.recognition.cohort import Cohort, PackedCohort
+from edgegait.recognition.decision import Calibration, crowding, normalised_score
 
 FEWEST_PEOPLE = 8
 _LET_THROUGH = 0.003  # of strangers: well under the 1% promised, since other people are other
@@ -21,7 +21,7 @@ _ROSTERS = 40
 
 
 def cohort_of(rendered: Floats, walks: Embedded) -> PackedCohort:
-    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(shape_of(walks.signatures))
+    closeness = Cohort(PackedCohort.of(rendered, 0)).closeness(shape_of(walks.embeddings))
     return PackedCohort.of(rendered, float(np.quantile(closeness, 0.9)))
 
 
@@ -32,14 +32,15 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     sizes = np.unique(np.geomspace(1, people * 0.7, 6).astype(int))
     household = min(_HOUSEHOLD, sizes[-1])
     trials = {size: random_trials(walks, cohort, size, _ROSTERS) for size in {*sizes, household}}
-    pairs = trials[1].likeness[trials[1].is_stranger]
+    pairs = trials[1].similarity[trials[1].is_stranger]
     usual = float(pairs.mean())
-    strangers = {n: standing(t.scores, usual)[t.is_stranger] for n, t in trials.items()}
-    bars = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
+    strangers = {n: normalised_score(t.scores, usual)[t.is_stranger] for n, t in trials.items()}
+    thresholds = np.array([np.quantile(strangers[size], 1 - _LET_THROUGH) for size in sizes])
     crowded = np.array([crowding(size) for size in sizes])
-    tightening = max(float(np.polyfit(crowded, bars, 1)[0]), 0.01)
+    tightening = max(float(np.polyfit(crowded, thresholds, 1)[0]), 0.01)
     enrolled = [
-        standing(t.scores, usual)[t.is_first] - tightening * crowding(n) for n, t in trials.items()
+        normalised_score(t.scores, usual)[t.is_first] - tightening * crowding(n)
+        for n, t in trials.items()
     ]
     slope, even = _logistic(
         np.concatenate(enrolled),
@@ -47,7 +48,7 @@ def calibrate(walks: Embedded, cohort: Cohort) -> Calibration:
     )
     return Calibration(
         usual=usual,
-        known=float((bars - tightening * crowded).max()),
+        known=float((thresholds - tightening * crowded).max()),
         tightening=tightening,
         stranger=float(np.quantile(strangers[household], _CALLED_STRANGER)),
         unlike=float(np.quantile(pairs, 0.85)),

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.baselines.markers import Markers
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
-from edgegait.markers import Markers
 
 FPS = 25
 TRAINING_PEOPLE = range(1, 75)

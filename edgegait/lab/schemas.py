@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edgegait.events import Visit
-from edgegait.member.protocol import Reply, Report
+from edgegait.fleet.protocol import Reply, Report
 from edgegait.mqtt.messages import Event, State, Stats, Update
 
 SCHEMAS = {

@@ -8,13 +8,13 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgegait.arrays import Floats, Integers
+from edgegait.compute.arrays import Floats, Integers
 from edgegait.gait.cycles import cycles_of
+from edgegait.gait.embedding import vector_of
+from edgegait.gait.network import GaitModel
 from edgegait.lab.datasets import FPS, CasiaWalk
-from edgegait.matchers.cohort import Cohort
-from edgegait.matchers.gallery import Gallery, Scores
-from edgegait.matchers.network import GaitModel
-from edgegait.matchers.signature import vector_of
+from edgegait.recognition.cohort import Cohort
+from edgegait.recognition.gallery import GaitGallery, Scores
 
 Flags = NDArray[np.bool_]
 
@@ -27,27 +27,27 @@ class Embedded:
     condition: NDArray[np.str_]
     view: Integers
     enrolled: Flags  # the gallery; the rest are probes
-    signatures: Floats
+    embeddings: Floats
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, str, int, bool, Floats | None]]) -> Embedded:
         person, condition, view, enrolled, found = zip(
             *sorted(rows, key=lambda row: row[0]), strict=True
         )
-        nothing = next(signature * 0 for signature in found if signature is not None)
-        filled = [nothing if signature is None else signature for signature in found]
+        nothing = next(embedding * 0 for embedding in found if embedding is not None)
+        filled = [nothing if embedding is None else embedding for embedding in found]
         return cls(*map(np.array, (person, condition, view, enrolled, filled)))
 
     def only(self, kept: Flags) -> Embedded:
         return Embedded(*(column[kept] for column in astuple(self)))
 
-    def gallery(self, chosen: Flags, cohort: Cohort) -> Gallery:
-        return Gallery(self.signatures[chosen], self.person[chosen], cohort)
+    def gallery(self, chosen: Flags, cohort: Cohort) -> GaitGallery:
+        return GaitGallery(self.embeddings[chosen], self.person[chosen], cohort)
 
     def cosines(self, probes: Flags, chosen: Flags) -> tuple[Floats, Integers]:
         """Each probe's best cosine with each of the gallery's people, and who those are."""
         people, firsts = np.unique(self.person[chosen], return_index=True)
-        cosines = vector_of(self.signatures[probes]) @ vector_of(self.signatures[chosen]).T
+        cosines = vector_of(self.embeddings[probes]) @ vector_of(self.embeddings[chosen]).T
         return np.maximum.reduceat(cosines, firsts, axis=1), people
 
 
@@ -56,14 +56,14 @@ def embed_casia(
 ) -> Embedded:
     """The gallery is always whole; probes may be cut to every nth frame, or to one cycle."""
 
-    def signature(walk: CasiaWalk) -> Floats | None:
+    def embedding(walk: CasiaWalk) -> Floats | None:
         step = 1 if walk.in_gallery else every
         cycles = cycles_of(walk.masks[::step], FPS / step, None)
-        return model.signature(
+        return model.embedding(
             cycles[len(cycles) // 2 :][:1] if one_cycle and not walk.in_gallery else cycles
         )
 
-    return Embedded.of((w.person, w.condition, w.view, w.in_gallery, signature(w)) for w in walks)
+    return Embedded.of((w.person, w.condition, w.view, w.in_gallery, embedding(w)) for w in walks)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Trials:
     condition: NDArray[np.str_]
 
     @property
-    def likeness(self) -> Floats:
+    def similarity(self) -> Floats:
         return self.scores.discounted
 
     @property
@@ -82,7 +82,7 @@ class Trials:
 
     @property
     def is_first(self) -> Flags:
-        first: Flags = self.likeness.argmax(axis=1) == self.truth
+        first: Flags = self.similarity.argmax(axis=1) == self.truth
         return first
 
 
@@ -103,7 +103,7 @@ def random_trials(
             same = walks.person[probes, None] == gallery.people
             truth = np.where(same.any(axis=1), same.argmax(axis=1), -1)
             parts.append(
-                (truth, walks.condition[probes], *gallery.scores(walks.signatures[probes]))
+                (truth, walks.condition[probes], *gallery.scores(walks.embeddings[probes]))
             )
     truths, conditions, *scores = map(np.concatenate, zip(*parts, strict=True))
     return Trials(Scores(*scores), truths, conditions)

@@ -14,6 +14,7 @@ from edgegait.events import Visit
 from edgegait.mqtt.connection import Message
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.outbox import Outbox
+from edgegait.mqtt.topics import Topics
 
 FRESH_S = 5
 _log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ class Delivery:
     def __init__(self, link: Link, device: str, outbox: Outbox) -> None:
         self.outbox = outbox
         self.latency_ms: float | None = None  # of the last fresh visit, to the broker's answer
-        self._link, self._topic = link, f"edgegait/{device}/visit"
+        self._link, self._topic = link, Topics(device)("visit")
         self._unsaved: deque[Visit] = deque(maxlen=1000)  # those that a full disk refused
         self._born: dict[str, float] = {}  # by the monotonic clock, while fresh
         link.backlog = self

@@ -7,34 +7,25 @@ from typing import get_args
 
 from edgegait import __version__
 from edgegait.events import Status
+from edgegait.mqtt.topics import Topics
 
 ALARM_S = 30
 Entity = dict[str, object]
 
 
-def node_id(device: str) -> str:
-    """Discovery topics allow only ASCII letters, digits, dashes and underscores."""
-    plain = (c if c.isascii() and c != "." else f"_{ord(c):x}_" for c in device)
-    return "edgegait-" + "".join(plain)
-
-
-def config_topic(device: str) -> str:
-    return f"homeassistant/device/{node_id(device)}/config"
-
-
 def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[str, Entity]:
     """`people` maps uids to names. A name is only a label, never part of a topic or template."""
-    base = f"edgegait/{device}"
+    topics = Topics(device)
 
     def entity(platform: str, name: str, topic: str, value: str = "", **more: object) -> Entity:
         template = {"value_template": f"{{{{ {value} }}}}"} if value else {}
-        return {"p": platform, "name": name, "state_topic": f"{base}/{topic}", **template, **more}
+        return {"p": platform, "name": name, "state_topic": topics(topic), **template, **more}
 
     def flag(platform: str, name: str, topic: str, key: str, **more: object) -> Entity:
         return entity(platform, name, topic, f"'ON' if value_json.{key} else 'OFF'", **more)
 
     def switch(name: str, key: str) -> Entity:
-        return flag("switch", name, "state", key, command_topic=f"{base}/set/{key}")
+        return flag("switch", name, "state", key, command_topic=topics("set", key))
 
     def gauge(name: str, key: str, unit: str, **more: object) -> Entity:
         kind = {"entity_category": "diagnostic", "state_class": "measurement"}
@@ -61,7 +52,7 @@ def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[
             "stats",
             "problem",
             device_class="problem",
-            json_attributes_topic=f"{base}/stats",
+            json_attributes_topic=topics("stats"),
             json_attributes_template=details,
         ),
         "fps": gauge("Frame rate", "fps", "fps"),
@@ -80,16 +71,22 @@ def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[
             device_class="timestamp",
         )
     return {
-        key: fields | {"unique_id": f"{node_id(device)}-{key}"} for key, fields in found.items()
+        key: fields | {"unique_id": f"{Topics(device).node_id}-{key}"}
+        for key, fields in found.items()
     }
 
 
 def config(device: str, components: dict[str, Entity]) -> str:
     return json.dumps(
         {
-            "dev": {"ids": [node_id(device)], "name": device, "mf": "edgegait", "sw": __version__},
+            "dev": {
+                "ids": [Topics(device).node_id],
+                "name": device,
+                "mf": "edgegait",
+                "sw": __version__,
+            },
             "o": {"name": "edgegait", "sw": __version__},
-            "availability_topic": f"edgegait/{device}/availability",
+            "availability_topic": Topics(device)("availability"),
             "cmps": components,
         }
     )

@@ -16,8 +16,9 @@ from edgegait.mqtt import discovery
 from edgegait.mqtt.delivery import FRESH_S
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.messages import Event, State
-from edgegait.notes import Notes
+from edgegait.mqtt.topics import HOME_ASSISTANT_STATUS, Topics
 from edgegait.roster.store import Roster
+from edgegait.storage.state import StateStore
 
 _REMOVAL_S = 30 * 86400  # how long Home Assistant, which may be off, is told of a removed entity
 
@@ -25,21 +26,21 @@ _REMOVAL_S = 30 * 86400  # how long Home Assistant, which may be off, is told of
 class HomeAssistant:
     """Events and the alarm are never retained, so no restart replays a visit."""
 
-    def __init__(self, link: Link, settings: Settings, roster: Roster, notes: Notes) -> None:
-        self._link, self._settings, self._roster, self._notes = link, settings, roster, notes
-        self._base = f"edgegait/{settings.device}"
-        self._switches = {"muted": notes.get("muted", False)}
+    def __init__(self, link: Link, settings: Settings, roster: Roster, store: StateStore) -> None:
+        self._link, self._settings, self._roster, self._store = link, settings, roster, store
+        self._topic = Topics(settings.device)
+        self._switches = {"muted": store.get("muted", False)}
         if settings.allow_pause:
-            self._switches["paused"] = notes.get("paused", False)
-        self._seen: dict[str, str] = notes.get("seen", {})  # uid: time, the latest last
+            self._switches["paused"] = store.get("paused", False)
+        self._seen: dict[str, str] = store.get("seen", {})  # uid: time, the latest last
         self._people: dict[str, str] = {}
         self._fired: deque[str] = deque(maxlen=100)
         self._revision: object = None
         self._alarmed_at, self._repeat_at = -math.inf, math.inf
-        link.listen("homeassistant/status", self._on_status)
-        link.listen(f"{self._base}/set/+", self._on_switch)
+        link.listen(HOME_ASSISTANT_STATUS, self._on_status)
+        link.listen(self._topic("set/+"), self._on_switch)
         self.tick(occupied=False)
-        link.keep(f"{self._base}/alarm", "OFF")
+        link.keep(self._topic("alarm"), "OFF")
 
     @property
     def paused(self) -> bool:
@@ -57,7 +58,7 @@ class HomeAssistant:
                 visit.direction,
                 visit.traits,
             )
-            self._link.post(f"{self._base}/event", encode(event), FRESH_S)
+            self._link.post(self._topic("event"), encode(event), FRESH_S)
         if visit.status == "stranger" and visit.direction == "approaching":
             self._raise_alarm()
         if visit.phase == "ended" and visit.person and visit.time:  # only it has the last word
@@ -67,20 +68,20 @@ class HomeAssistant:
             self._seen = {other: at for other, at in self._seen.items() if other != uid} | (
                 {uid: visit.time} if uid else {}
             )
-            self._notes.set_if_possible("seen", self._seen)
+            self._store.set_if_possible("seen", self._seen)
 
     def tick(self, *, occupied: bool) -> None:
         if (revision := self._roster.revision()) != self._revision:
             self._revision, self._people = revision, self._roster.names()
             self._seen = {uid: at for uid, at in self._seen.items() if uid in self._people}
-            self._notes.set_if_possible("seen", self._seen)
+            self._store.set_if_possible("seen", self._seen)
             self._announce()
         if time.monotonic() >= self._repeat_at:
             self._repeat_at = math.inf
             self._link.repeat()
         last = self._people.get(next(reversed(self._seen), ""))
         state = State(occupied, last, self._seen, **self._switches)
-        self._link.keep(f"{self._base}/state", encode(state))
+        self._link.keep(self._topic("state"), encode(state))
 
     def _raise_alarm(self) -> None:
         now = time.monotonic()
@@ -89,18 +90,18 @@ class HomeAssistant:
             and now - self._alarmed_at >= self._settings.stranger_cooldown_s
         ):
             self._alarmed_at = now
-            self._link.post(f"{self._base}/alarm", "ON", FRESH_S)
+            self._link.post(self._topic("alarm"), "ON", FRESH_S)
 
     def _announce(self) -> None:
         """An entity is removed by naming its platform and nothing else."""
         device, now = self._settings.device, time.time()
         present = discovery.entities(device, self._people, allow_pause=self._settings.allow_pause)
         known = {key: [entity["p"], None] for key, entity in present.items()}
-        for key, (platform, since) in self._notes.get("entities", {}).items():
+        for key, (platform, since) in self._store.get("entities", {}).items():
             if key not in known and now - (since or now) < _REMOVAL_S:
                 known[key], present[key] = [platform, since or now], {"p": platform}
-        self._notes.set_if_possible("entities", known)
-        self._link.keep(discovery.config_topic(device), discovery.config(device, present))
+        self._store.set_if_possible("entities", known)
+        self._link.keep(self._topic.discovery, discovery.config(device, present))
 
     def _on_status(self, message: MQTTMessage) -> None:
         if message.payload == b"online" and not message.retain:
@@ -110,4 +111,4 @@ class HomeAssistant:
         name = message.topic.rpartition("/")[2]
         if name in self._switches and message.payload in (b"ON", b"OFF") and not message.retain:
             self._switches[name] = message.payload == b"ON"
-            self._notes.set_if_possible(name, self._switches[name])
+            self._store.set_if_possible(name, self._switches[name])

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from edgegait.database import Database
 from edgegait.events import Visit, scope_of
 from edgegait.roster.names import folded
+from edgegait.storage.database import Database
 
 CAPACITY = 10_000
 _MIGRATIONS = [

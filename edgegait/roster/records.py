@@ -8,6 +8,7 @@ from datetime import date
 STORED = "<f2"  # the type of a vector's numbers
 MARKERS = "markers"  # the environment of a walk that was captured, not filmed
 MIGRATIONS = [
+    [],  # The first released version is 2.
     [
         """CREATE TABLE people (
             id INTEGER PRIMARY KEY, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE, until TEXT,
@@ -20,15 +21,12 @@ MIGRATIONS = [
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
             enrolled TEXT NOT NULL, camera TEXT NOT NULL, source TEXT NOT NULL,
-            cycles INTEGER NOT NULL, from_fleet INTEGER NOT NULL, masks BLOB NOT NULL)""",
+            cycles INTEGER NOT NULL, from_fleet INTEGER NOT NULL, masks BLOB NOT NULL,
+            environment TEXT NOT NULL DEFAULT 'air', expires TEXT)""",
         "CREATE INDEX walks_by_person ON walks (person)",
         """CREATE TABLE vectors (
             walk INTEGER NOT NULL REFERENCES walks ON DELETE CASCADE,
             model TEXT NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (walk, model))""",
-    ],
-    [
-        "ALTER TABLE walks ADD environment TEXT NOT NULL DEFAULT 'air'",
-        "ALTER TABLE walks ADD expires TEXT",  # only a walk that a face has vouched for does
         """CREATE TABLE photos (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,

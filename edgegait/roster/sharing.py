@@ -99,7 +99,7 @@ class SharedRoster(Roster):
     def forgotten(self) -> set[str]:
         return {uid for (uid,) in self.database.query("SELECT uid FROM forgotten")}
 
-    def bar(self, uids: Iterable[str]) -> None:
+    def block(self, uids: Iterable[str]) -> None:
         """Never adopt these. Erase any who are here first."""
         with self.database.transaction():
             for uid in set(uids) - self.forgotten():

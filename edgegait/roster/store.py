@@ -7,10 +7,10 @@ from dataclasses import astuple
 from datetime import date, timedelta
 from pathlib import Path
 
-from edgegait.database import Database
 from edgegait.errors import InputError
 from edgegait.roster.names import clean_name, folded
 from edgegait.roster.records import MARKERS, MIGRATIONS, NewWalk, Person, Photo, StoredWalk
+from edgegait.storage.database import Database
 
 MOST_LEARNT_WALKS = 4
 _CONSENTING = "(until IS NULL OR until >= ?)"
@@ -18,6 +18,7 @@ _CONSENTING = "(until IS NULL OR until >= ?)"
 
 class Roster:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.database = Database(folder / "roster.db", MIGRATIONS)
 
     def revision(self) -> object:

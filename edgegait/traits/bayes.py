@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 
 _OWN = 0.6  # of a class's covariance; the rest is borrowed from the others
 _SHRINKAGE = 0.1

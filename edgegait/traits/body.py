@@ -9,7 +9,7 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image
+from edgegait.compute.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, some
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.errors import InputError
 from edgegait.events import Trait
 from edgegait.gait.cycles import Cycle
-from edgegait.gait.period import SKETCH_SHAPE
+from edgegait.gait.period import THUMBNAIL_SHAPE
 from edgegait.traits.bayes import Bayes
 
 FEWEST_EACH = 4  # people who give one answer
@@ -28,12 +28,14 @@ _SURE = 0.75
 
 def style(cycles: Sequence[Cycle]) -> Floats:
     """The outline and its motion, the same in either direction, and the cycle's length."""
-    sketches = np.concatenate([cycle.sketches for cycle in cycles]).reshape(-1, *SKETCH_SHAPE) / 255
-    outline, motion = sketches.mean(axis=0), sketches.std(axis=0)
+    thumbnails = (
+        np.concatenate([cycle.thumbnails for cycle in cycles]).reshape(-1, *THUMBNAIL_SHAPE) / 255
+    )
+    outline, motion = thumbnails.mean(axis=0), thumbnails.std(axis=0)
     folded = [picture + cv2.flip(picture, 1) for picture in (outline, motion)]
     lopsided = np.abs(outline - cv2.flip(outline, 1))
     seconds = np.mean([cycle.period.ms for cycle in cycles]) / 1000
-    return np.append(np.array([*folded, lopsided])[..., : SKETCH_SHAPE[1] // 2 + 1], 4 * seconds)
+    return np.append(np.array([*folded, lopsided])[..., : THUMBNAIL_SHAPE[1] // 2 + 1], 4 * seconds)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.gait.walk import Walk
 from edgegait.vision.camera import Pinhole
 

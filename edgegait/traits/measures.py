@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.traits.body import Legs
 
 UNITS = {

@@ -8,7 +8,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.events import Trait
 from edgegait.gait.walk import Walk
 from edgegait.traits import tempo

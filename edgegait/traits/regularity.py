@@ -7,12 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
+from edgegait.compute.runtime import shipped
 from edgegait.events import Trait
-from edgegait.files import read_json
 from edgegait.gait.cycles import Cycle, some
 from edgegait.gait.period import leg_spread
-from edgegait.runtime import shipped
+from edgegait.storage.files import read_json
 from edgegait.traits.bayes import Bayes
 from edgegait.traits.body import Legs, fit_legs
 from edgegait.traits.measures import pattern
@@ -24,7 +24,7 @@ _LEAST_SPREAD = 430
 
 def fitted(cycles: Sequence[Cycle]) -> list[Legs]:
     """The body model of a few cycles; of none, unless they are seen from the side."""
-    wide = [c for c in cycles if leg_spread(c.sketches).max() >= _LEAST_SPREAD]
+    wide = [c for c in cycles if leg_spread(c.thumbnails).max() >= _LEAST_SPREAD]
     return [legs for legs in map(fit_legs, some(wide)) if legs.fit >= _LEAST_FIT]
 
 

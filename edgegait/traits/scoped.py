@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.errors import InputError
 from edgegait.events import CUSTOM, Trait
 from edgegait.gait.walk import Walk

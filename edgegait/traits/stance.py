@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image
+from edgegait.compute.arrays import Floats, Image
 from edgegait.errors import InputError
 
 _ROWS = 200  # the body's height

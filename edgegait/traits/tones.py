@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.events import Trait
 from edgegait.face.detector import Face
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
+from typing import Protocol
 
 from tuf.api import exceptions
 from tuf.api.metadata import TargetFile
 from tuf.ngclient import FetcherInterface, Updater
 
 from edgegait.errors import EdgegaitError
-from edgegait.files import read_json
-from edgegait.member.protocol import CHUNK_BYTES, LARGEST_RELEASE_BYTES, Release
-from edgegait.member.pull import MissingError, Puller, PullError
+from edgegait.storage.files import read_json
+from edgegait.updates.release import LARGEST_RELEASE_BYTES, Release
 
 _REASONS = {
     exceptions.ExpiredMetadataError: (
@@ -28,6 +28,19 @@ _REASONS = {
 }
 
 
+class PullError(EdgegaitError):
+    """The server is silent, or will not give this file now."""
+
+
+class MissingError(PullError):
+    """The server has no such file."""
+
+
+class Remote(Protocol):
+    def chunks(self, path: str, offset: int = 0) -> Iterator[bytes]:
+        """The server's file from `offset` on. Raises PullError."""
+
+
 class RefusedError(EdgegaitError):
     """What the server offers cannot be trusted."""
 
@@ -35,13 +48,13 @@ class RefusedError(EdgegaitError):
 class _Fetcher(FetcherInterface):
     """Keeps what it has of a target, whose name holds its hash, to go on from after a restart."""
 
-    def __init__(self, puller: Puller, partial: Path) -> None:
-        self._puller, self._partial = puller, partial
+    def __init__(self, remote: Remote, partial: Path) -> None:
+        self._remote, self._partial = remote, partial
 
     def _fetch(self, url: str) -> Iterator[bytes]:
         try:
             yield from (
-                self._resumed(url) if url.startswith("targets/") else self._puller.chunks(url)
+                self._resumed(url) if url.startswith("targets/") else self._remote.chunks(url)
             )
         except MissingError as error:
             raise exceptions.DownloadHTTPError(str(error), 404) from error
@@ -49,8 +62,8 @@ class _Fetcher(FetcherInterface):
     def _resumed(self, url: str) -> Iterator[bytes]:
         with (self._partial / url.rpartition("/")[2]).open("a+b", buffering=0) as kept:
             kept.seek(0)
-            yield from iter(lambda: kept.read(CHUNK_BYTES), b"")
-            for data in self._puller.chunks(url, kept.tell()):
+            yield from iter(lambda: kept.read(1 << 16), b"")
+            for data in self._remote.chunks(url, kept.tell()):
                 kept.write(data)
                 yield data
 
@@ -58,13 +71,13 @@ class _Fetcher(FetcherInterface):
 class Download:
     """One look at the fleet's repository."""
 
-    def __init__(self, folder: Path, root: str, puller: Puller) -> None:
+    def __init__(self, folder: Path, root: str, remote: Remote) -> None:
         metadata, self._files, self._partial = (
             folder / name for name in ("metadata", "files", "partial")
         )
         for path in folder, metadata, self._files, self._partial:
             path.mkdir(0o700, exist_ok=True)
-        fetcher = _Fetcher(puller, self._partial)
+        fetcher = _Fetcher(remote, self._partial)
         self._tuf = Updater(
             str(metadata),
             "metadata/",

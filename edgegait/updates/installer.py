@@ -10,14 +10,14 @@ from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile
 
 from edgegait.config import DOORS_OWN
-from edgegait.database import Database
 from edgegait.errors import EdgegaitError, StorageError
-from edgegait.files import write_json
-from edgegait.member.protocol import Release
 from edgegait.mqtt.outbox import Outbox
-from edgegait.notes import Notes
 from edgegait.roster.store import Roster
-from edgegait.updates.slots import RELEASED, Installed, Slots, python_in
+from edgegait.storage.database import Database
+from edgegait.storage.files import write_json
+from edgegait.storage.slots import RELEASED, Installed, Slots, python_in
+from edgegait.storage.state import StateStore
+from edgegait.updates.release import Release
 
 _LARGEST_UNPACKED_BYTES = 1 << 30
 SelfTest = Callable[[Path, Path, float], None]
@@ -60,9 +60,9 @@ def _check_readable(scratch: Path) -> None:
         with (
             closing(Roster(scratch)) as roster,
             closing(Outbox(scratch)) as outbox,
-            closing(Notes(scratch)) as notes,
+            closing(StateStore(scratch)) as store,
         ):
-            roster.people(), roster.vectors(""), outbox.oldest(), notes.get("")
+            roster.people(), roster.vectors(""), outbox.oldest(), store.get("")
     except StorageError as error:
         raise UnfitError(
             "would change the databases so that no rollback could read them"

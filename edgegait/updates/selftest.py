@@ -11,29 +11,29 @@ from importlib import import_module
 from pathlib import Path
 
 from edgegait.config import Settings
-from edgegait.enrolment import read_clip
 from edgegait.errors import EdgegaitError
-from edgegait.files import read_json
-from edgegait.lab.render.doorway import DOORWAY, STRANGER, approach
-from edgegait.matchers.network import SHIPPED
-from edgegait.matchers.signature import vector_of
+from edgegait.gait.embedding import vector_of
+from edgegait.gait.network import SHIPPED
 from edgegait.mqtt.outbox import Outbox
-from edgegait.notes import Notes
+from edgegait.people.enrolment import read_clip
 from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
-from edgegait.updates.slots import RELEASED
+from edgegait.storage.files import read_json
+from edgegait.storage.slots import RELEASED
+from edgegait.storage.state import StateStore
+from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 
 _WALKER, _FPS = 1, 15
 _CLEARLY = 0.25  # of cosine
 
 
 def self_test(folder: Path, slot: Path, scratch: Path) -> None:
-    for module in "cli.main", "service", "member.courier", "member.commands":
+    for module in "cli.main", "service.loop", "fleet.device.updater", "fleet.device.commands":
         import_module(f"edgegait.{module}")
     settings = Settings.load(folder, slot).changed(read_json(slot / RELEASED, dict))
     if settings.model not in SHIPPED:
         settings = settings.changed({"model": str(folder / Path(settings.model).expanduser())})
-    for store in Roster, Outbox, Notes:
+    for store in Roster, Outbox, StateStore:
         store(scratch).close()
     (site := scratch / "site").mkdir()
     # The rendered scene needs its own size, whatever suits this door's camera.
@@ -42,14 +42,16 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
 
 
 def _tells_people_apart(site: Path, settings: Settings) -> bool:
-    """A cautious model may leave the walker unnamed, so their likeness is checked as well."""
-    pipeline = Pipeline(site, settings)
+    """A cautious model may leave the walker unnamed, so their similarity is checked as well."""
+    pipeline = Pipeline.at(site, settings)
     walks = approach(_WALKER, 0), approach(_WALKER, 1), approach(STRANGER, 1)
     films = [list(DOORWAY.film([walk], _FPS)) for walk in walks]
-    takes = [t for film in films for t in read_clip("", film, settings, pipeline.panel.model).takes]
+    takes = [
+        t for film in films for t in read_clip("", film, settings, pipeline.recogniser.model).takes
+    ]
     if len(takes) != len(walks):
         return False
-    enrolled, again, other = (vector_of(take.signature) for take in takes)
+    enrolled, again, other = (vector_of(take.embedding) for take in takes)
     with closing(Roster(site)) as roster:
         roster.enrol("walker", ["identity"], [takes[0].walk])
     walker, stranger = (

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from edgegait.updates import pulse
-from edgegait.updates.slots import Slots, State, python_in
+from edgegait.storage.slots import Slots, State, python_in
+from edgegait.updates import heartbeat
 
 _MOST_STARTS = 3
 _SETTLING, _SILENCE = 1 / 30, 1 / 5  # shares of trial_s
@@ -47,7 +47,7 @@ class Supervisor:
             code, fault = self._run_child(state)
             if self._stopped or (code == 0 and not fault):
                 break
-            if code == pulse.RESTART and not fault:
+            if code == heartbeat.RESTART and not fault:
                 continue
             now = self._slots.state
             is_new = state.on_trial and (now.on_trial or time.monotonic() - started < state.trial_s)
@@ -69,7 +69,7 @@ class Supervisor:
         heard, spoken = os.pipe()
         command = python_in(self._slots.active, "edgegait", *self._arguments)
         self._child = subprocess.Popen(
-            command, pass_fds=[spoken], env=os.environ | {pulse.VARIABLE: str(spoken)}
+            command, pass_fds=[spoken], env=os.environ | {heartbeat.VARIABLE: str(spoken)}
         )
         os.close(spoken)
         try:
@@ -91,7 +91,7 @@ class Supervisor:
                 if not (beats := os.read(pipe, 4096)):
                     return _Fault("it crashed on start") if on_trial and not running_since else None
                 running_since = running_since or time.monotonic()
-                has_connected |= pulse.CONNECTED in beats
+                has_connected |= heartbeat.CONNECTED in beats
                 deadline = time.monotonic() + max(state.trial_s * _SILENCE, 3)
                 share = (time.monotonic() - running_since) / state.trial_s
                 if on_trial and has_connected and share >= _SETTLING:

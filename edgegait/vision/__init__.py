@@ -1,1 +1,1 @@
-"""From frames to tracked bodies."""
+"""Finds the bodies in a frame: background, masks and the person test."""

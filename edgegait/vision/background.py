@@ -5,13 +5,14 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image, halved
+from edgegait.compute.arrays import Image, halved
 from edgegait.vision.boxes import Box, blobs
 
-_LESSON_MS, _CALM_LESSONS = 200, 5  # with no change to explain, so many lessons are taken as one
+# Update the background every 200 ms, or every second when tracks explain all motion.
+_UPDATE_MS, _CALM_UPDATES = 200, 5
 _COARSE_HEIGHT = 120
-_LARGEST_STEP = 4  # grey levels a lesson, so that a passing body leaves no trace
-_SETTLED_LESSONS = 2
+_LARGEST_STEP = 4  # grey levels an update, so that a passing body leaves no trace
+_SETTLED_UPDATES = 2
 _MOST_BLOBS = 30
 _UNITY = 256
 _BURNT = 244
@@ -20,7 +21,7 @@ _JOIN = np.ones((3, 1), np.uint8)
 
 
 class Background:
-    """A BGR plate that starts as the first frame, whose sides are multiples of four.
+    """A BGR background that starts as the first frame, whose sides are multiples of four.
 
     Change is looked for at a coarse size, against the range of each pixel's neighbours, so that
     slight shake is no change.
@@ -29,9 +30,9 @@ class Background:
     def __init__(self, frame: Image, ms: int, least_tolerance: int = 6) -> None:
         self._least_tolerance = least_tolerance  # grey levels
         self.step = 2 if len(frame) >= 3 * _COARSE_HEIGHT // 2 else 1
-        self.plate = frame.copy()
+        self.image = frame.copy()
         self._frame, self._coarse = frame, self._coarsened(frame)
-        self._last_lesson, self._learnt_ms = self._coarse.copy(), ms
+        self._last_coarse, self._updated_ms = self._coarse.copy(), ms
         self._tolerance = np.full_like(self._coarse, 2 * least_tolerance)
         self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled: Image = self.changed.copy()
@@ -41,7 +42,7 @@ class Background:
         self._derive_limits()
 
     def changes(self, frame: Image) -> list[Box]:
-        """Where the frame differs from the plate."""
+        """Where the frame differs from the background."""
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._follow_exposure()
         self.changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
@@ -71,35 +72,35 @@ class Background:
         return unexplained > most and unexplained - sum(map(self.changed_area, near)) > most
 
     def brightness(self, box: Box) -> int:
-        return int(cv2.mean(self._coarse_plate[self._cells(box)])[1])
+        return int(cv2.mean(self._coarse_image[self._cells(box)])[1])
 
-    def learn(self, ms: int, people: list[Box]) -> None:
-        """Move the plate toward the last frame, except behind `people`."""
-        lessons = min((ms - self._learnt_ms) // _LESSON_MS, _CALM_LESSONS)
-        if not lessons or (lessons < _CALM_LESSONS and self._is_explained(people)):
+    def update(self, ms: int, people: list[Box]) -> None:
+        """Move the background toward the last frame, except behind `people`."""
+        updates = min((ms - self._updated_ms) // _UPDATE_MS, _CALM_UPDATES)
+        if not updates or (updates < _CALM_UPDATES and self._is_explained(people)):
             return
-        self._learnt_ms, share = ms, min(lessons, 2) / 4
-        blend = cv2.addWeighted(self.plate, 1 - share, self._frame, share, 0)
-        plate = _nudged(self.plate, blend, _LARGEST_STEP)
-        unrest = cv2.absdiff(self._coarse, self._last_lesson)
+        self._updated_ms, share = ms, min(updates, 2) / 4
+        blend = cv2.addWeighted(self.image, 1 - share, self._frame, share, 0)
+        image = _nudged(self.image, blend, _LARGEST_STEP)
+        unrest = cv2.absdiff(self._coarse, self._last_coarse)
         wanted = cv2.convertScaleAbs(unrest, alpha=2, beta=self._least_tolerance)
-        tolerance = _nudged(self._tolerance, wanted, lessons)
+        tolerance = _nudged(self._tolerance, wanted, updates)
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
         self._settled = (self._settled + 1) & resting & self.changed
-        # Ghosts, parcels and new light: change that has come to rest joins the plate at once.
-        absorbed = cv2.threshold(self._settled, _SETTLED_LESSONS - 1, 255, cv2.THRESH_BINARY)[1]
+        # Ghosts, parcels and new light: change that has come to rest joins the background at once.
+        absorbed = cv2.threshold(self._settled, _SETTLED_UPDATES - 1, 255, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(absorbed):
             absorbed = cv2.bitwise_and(cv2.dilate(absorbed, _NEIGHBOURS, iterations=2), resting)
             cv2.copyTo(
                 self._frame,
-                cv2.resize(absorbed, plate.shape[1::-1], interpolation=cv2.INTER_NEAREST),
-                plate,
+                cv2.resize(absorbed, image.shape[1::-1], interpolation=cv2.INTER_NEAREST),
+                image,
             )
         for box in people:
-            plate[box.pixels] = self.plate[box.pixels]
+            image[box.pixels] = self.image[box.pixels]
             coarse = self._cells(box)
             tolerance[coarse], self._settled[coarse] = self._tolerance[coarse], 0
-        self.plate, self._tolerance, self._last_lesson = plate, tolerance, self._coarse.copy()
+        self.image, self._tolerance, self._last_coarse = image, tolerance, self._coarse.copy()
         self._derive_limits()
 
     def _blobs(self) -> list[Box]:
@@ -107,7 +108,7 @@ class Background:
         return blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
 
     def _is_explained(self, people: list[Box]) -> bool:
-        """Whether all that has changed lies about one person. A crowd needs a fresh plate."""
+        """Whether all that has changed lies about one person. A crowd needs a fresh background."""
         near = [box.grown(box.height // 2, box.height // 4) for box in people]
         return (
             self._is_still_lit
@@ -123,7 +124,7 @@ class Background:
         return halved(picture) if self.step == 2 else picture
 
     def _derive_limits(self) -> None:
-        coarse = self._coarse_plate = self._coarsened(self.plate)
+        coarse = self._coarse_image = self._coarsened(self.image)
         # The factors allow for flicker, which grows with brightness.
         self._darkest = cv2.addWeighted(
             cv2.erode(coarse, _NEIGHBOURS), 31 / 32, self._tolerance, -1, 0
@@ -140,8 +141,8 @@ class Background:
         gain = (int(middle.sum()) + len(middle) // 2) // len(middle)
         if abs(gain - _UNITY) > 3:
             # A burnt-out window may stay burnt out when the exposure drops.
-            burnt = cv2.threshold(self.plate, _BURNT, 255, cv2.THRESH_BINARY)[1] & self._frame
-            self.plate = cv2.max(cv2.convertScaleAbs(self.plate, alpha=gain / _UNITY), burnt)
+            burnt = cv2.threshold(self.image, _BURNT, 255, cv2.THRESH_BINARY)[1] & self._frame
+            self.image = cv2.max(cv2.convertScaleAbs(self.image, alpha=gain / _UNITY), burnt)
             self._derive_limits()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import cv2
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 
 
 class Box(NamedTuple):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.config import Settings
 from edgegait.vision.boxes import Box
 

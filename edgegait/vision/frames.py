@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from numbers import Real
+
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image, halved
+from edgegait.compute.arrays import Image, halved
 from edgegait.errors import InputError
 
 SMALLEST_SIDE, LARGEST_SIDE = 32, 8192
 _WIDEST = 8  # times the height
 
 
-def check_frame(frame: Image) -> None:
+def check_frame(frame: Image) -> Image:
     if not (
         isinstance(frame, np.ndarray)
         and frame.dtype == np.uint8
@@ -21,6 +24,13 @@ def check_frame(frame: Image) -> None:
     ):
         raise InputError("a frame must be a uint8 array, grey or BGR")
     check_size(frame.shape[1], len(frame))
+    return frame
+
+
+def milliseconds(seconds: float) -> int:
+    if not isinstance(seconds, (float, Real)) or not math.isfinite(seconds):
+        raise InputError(f"a frame's time must be a finite number of seconds, not {seconds!r}")
+    return round(seconds * 1000)
 
 
 def check_size(width: int, height: int) -> None:

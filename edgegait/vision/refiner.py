@@ -9,8 +9,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image, halved, window
-from edgegait.runtime import Network, shipped
+from edgegait.compute.arrays import Image, halved, window
+from edgegait.compute.runtime import Network, shipped
 from edgegait.vision.boxes import Box
 
 CROP_HEIGHT = 80
@@ -36,7 +36,7 @@ class Refiner:
     def __init__(self) -> None:
         self._network = Network(shipped("mask.onnx"), INPUT)
 
-    def outline(self, frame: Image, plate: Image, region: Box) -> tuple[Box, Image]:
+    def outline(self, frame: Image, background: Image, region: Box) -> tuple[Box, Image]:
         """The 0/255 mask of the bodies in and around `region`, and the box that it covers."""
         height = max(region.height, BODY_HEIGHT * 3 // 8) * CROP_HEIGHT // BODY_HEIGHT
         columns = -(-(region.width * CROP_HEIGHT // height + _MARGIN) // STRIDE) * STRIDE
@@ -46,7 +46,7 @@ class Refiner:
             (region.top + region.bottom - height) // 2,
         )
         crops = []
-        for picture in frame, plate:
+        for picture in frame, background:
             crop = window(picture, left, top, width, height, cv2.BORDER_CONSTANT)
             if height > 2 * CROP_HEIGHT:  # interpolation alone would skip pixels
                 crop = halved(crop[: height // 2 * 2, : width // 2 * 2])

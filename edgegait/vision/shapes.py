@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import cv2
 
-from edgegait.arrays import Image, window
-from edgegait.runtime import Network, shipped
+from edgegait.compute.arrays import Image, window
+from edgegait.compute.runtime import Network, shipped
 
 SIDE, CELL = 12, 4  # cells a side, and pixels a cell
 INPUT = "outlines"

@@ -7,7 +7,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.vision.boxes import Box
 
 _THRESHOLD = 22  # grey levels
@@ -35,7 +35,7 @@ class Subtractor:
         moving = cv2.morphologyEx(moving, cv2.MORPH_OPEN, _SPECK)
         self._mask = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, _GAP)
 
-    def outline(self, frame: Image, plate: Image, region: Box) -> tuple[Box, Image]:
+    def outline(self, frame: Image, background: Image, region: Box) -> tuple[Box, Image]:
         around = region.grown(region.height // 8, region.height // 8)
         mask = self._mask[around.pixels]
         left, top = max(around.left, 0), max(around.top, 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 
 TOLERANCE = 10  # grey levels of ripple that the background overlooks
 _GAIN, _FLOOR_LEVEL = 2.5, 170

@@ -14,9 +14,9 @@ from flask import Flask, Response, abort, request
 from msgspec import Struct
 
 from edgegait.config import PLACEMENT, save_settings
-from edgegait.enrolment import lone_takes
-from edgegait.erasure import erase
 from edgegait.errors import EdgegaitError, InputError, plainly
+from edgegait.people.enrolment import lone_takes
+from edgegait.people.erasure import erase
 from edgegait.roster.names import check_until, clean_name, scopes_of
 from edgegait.roster.store import Roster
 from edgegait.traits.calibration import calibrate
@@ -151,9 +151,11 @@ def _enrol(folder: Path, view: Viewfinder, consent: Consent) -> dict[str, str]:
     name, scopes = clean_name(consent.name), scopes_of(",".join(consent.scopes))
     check_until(consent.until)
     pipeline = view.pipeline
-    takes = lone_takes(view.ask(view.gathered), pipeline.settings, pipeline.panel.model)
+    takes = lone_takes(view.ask(view.gathered), pipeline.settings, pipeline.recogniser.model)
     with closing(Roster(folder)) as roster:
-        alike = view.ask(lambda: pipeline.panel.lookalikes(name, [take.walk for take in takes]))
+        alike = view.ask(
+            lambda: pipeline.recogniser.lookalikes(name, [take.walk for take in takes])
+        )
         roster.enrol(name, scopes, [take.walk for take in takes], until=consent.until)
     view.ask(lambda: view.begin(None))
     cycles = sum(take.walk.cycles for take in takes)

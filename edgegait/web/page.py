@@ -9,8 +9,8 @@ from pathlib import Path
 from cheroot.wsgi import Server
 
 from edgegait.errors import EdgegaitError
-from edgegait.invitation import Invitation
 from edgegait.web.app import make_app
+from edgegait.web.invitation import Invitation
 from edgegait.web.viewfinder import Viewfinder
 
 _THREADS = 4

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 
 import cv2
 
-from edgegait.annotation import Annotator
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import EdgegaitError
 from edgegait.events import Visit
+from edgegait.people.advice import advice
 from edgegait.pipeline import Pipeline
-from edgegait.visits.advice import advice
-from edgegait.visits.passage import Passage
+from edgegait.tracking.tracklet import Tracklet
+from edgegait.web.annotation import Annotator
 
 T = TypeVar("T")
 _MOST_WALKS = 12
@@ -36,7 +36,7 @@ class Viewfinder:
         self._frame: Image | None = None
         self._visits: deque[Visit] = deque(maxlen=8)
         self._task: str | None = None
-        self._passages: list[Passage] = []
+        self._tracklets: list[Tracklet] = []
         self._advice: list[list[str]] = []
         self._asked: queue.SimpleQueue[tuple[Callable[[], Any], futures.Future[Any]]] = (
             queue.SimpleQueue()
@@ -81,7 +81,7 @@ class Viewfinder:
     def state(self) -> dict[str, object]:
         settings, names = (
             self.pipeline.settings,
-            {None, *self.pipeline.panel.roster.names().values()},
+            {None, *self.pipeline.recogniser.roster.names().values()},
         )
         shown = (
             "device",
@@ -103,15 +103,15 @@ class Viewfinder:
 
     def begin(self, task: str | None) -> None:
         """Gather the walks from now on; or, with None, drop them."""
-        self._task, self._passages, self._advice = task, [], []
+        self._task, self._tracklets, self._advice = task, [], []
 
-    def gathered(self) -> list[Passage]:
-        return list(self._passages)
+    def gathered(self) -> list[Tracklet]:
+        return list(self._tracklets)
 
     def place(self, settings: Settings) -> None:
         self._deliver(self.pipeline.place(settings))
 
-    def _keep(self, passage: Passage) -> None:
-        if self._task and len(self._passages) < _MOST_WALKS:
-            self._passages.append(passage)
-            self._advice.append(advice(passage))
+    def _keep(self, tracklet: Tracklet) -> None:
+        if self._task and len(self._tracklets) < _MOST_WALKS:
+            self._tracklets.append(tracklet)
+            self._advice.append(advice(tracklet))

@@ -12,9 +12,9 @@ import numpy as np
 from edgegait.gait.cycles import find_cycles
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.figure import Outfit
-from edgegait.lab.render.masks import walking_masks
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.figure import Outfit
+from edgegait.synthetic.masks import walking_masks
 
 _RENDERED_WALKS = 120
 

@@ -12,18 +12,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
 from edgegait.capture.pictures import read_photo
 from edgegait.capture.sources import VideoFile
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
-from edgegait.face.models import FaceModels, Print
+from edgegait.face.models import FaceEmbedding, FaceModels
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import door_scores
 from edgegait.lab.evaluation.site import door_with, stored
-from edgegait.matchers.fusion import teaches
-from edgegait.matchers.panel import face_models_of
+from edgegait.matchers import face_models_of
+from edgegait.recognition.fusion import teaches
 from edgegait.vision.boxes import Box
 
 _SPOILS: dict[str, Callable[[Image], Image]] = {
@@ -43,15 +43,15 @@ def _models(bench: Bench) -> FaceModels:
 
 
 @cache
-def _print(bench: Bench, path: Path, spoil: str = "sharp") -> Print | None:
-    found = _models(bench).prints_in(_SPOILS[spoil](read_photo(path)))
+def _embedding(bench: Bench, path: Path, spoil: str = "sharp") -> FaceEmbedding | None:
+    found = _models(bench).embeddings_in(_SPOILS[spoil](read_photo(path)))
     return found[0][1] if found else None
 
 
-def _photos(bench: Bench) -> tuple[dict[str, Print], list[tuple[str, int, Path]]]:
+def _photos(bench: Bench) -> tuple[dict[str, FaceEmbedding], list[tuple[str, int, Path]]]:
     """Each person's frontal print from series 1; and the person, pan and file of series 2."""
     photos = list(datasets.pointing(bench.data))
-    frontal = {who: _print(bench, path) for who, *pose, path in photos if pose == [1, 0, 0]}
+    frontal = {who: _embedding(bench, path) for who, *pose, path in photos if pose == [1, 0, 0]}
     probes = [(who, abs(pan), path) for who, series, _, pan, path in photos if series == 2]
     return {who: found for who, found in frontal.items() if found}, probes
 
@@ -63,7 +63,10 @@ def pointing(bench: Bench) -> Iterator[Figure]:
     def answers(enrolled: list[str]) -> list[tuple[str | None, str | None]]:
         """For each probe, the best match and the name given."""
         with door_with(bench, {}, {who: frontal[who] for who in enrolled}) as door:
-            cues = [door.panel.weigh([], _print(bench, path), final=True) for *_, path in probes]
+            cues = [
+                door.recogniser.weigh([], _embedding(bench, path), final=True)
+                for *_, path in probes
+            ]
         return [(c[0].likeliest, c[0].verdict.person) if c else (None, None) for c in cues]
 
     first = [
@@ -109,22 +112,22 @@ def fusion(bench: Bench) -> Iterator[Figure]:
             }
             with door_with(bench, people, {who: frontal[who] for who in half}) as door:
                 for who, walk in (pair for pair in here if pair[1].condition == "cl"):
-                    steps = door.panel.features(cycles_of(walk.masks, datasets.FPS, None))
+                    steps = door.recogniser.features(cycles_of(walk.masks, datasets.FPS, None))
                     photo = rng.choice(
                         [str(path) for x, pan, path in probes if x == who and pan <= 45]
                     )
-                    trials: dict[str, tuple[list[object], Print | None]] = {
+                    trials: dict[str, tuple[list[object], FaceEmbedding | None]] = {
                         "gait alone": (steps, None)
                     }
                     for spoil in _SPOILS:
-                        face = _print(bench, Path(photo), spoil)
+                        face = _embedding(bench, Path(photo), spoil)
                         trials |= {
                             f"{spoil} face alone": ([], face),
                             f"{spoil} face and gait": (steps, face),
                         }
                     for name, cues in trials.items():
-                        given = door.panel.verdict(
-                            door.panel.weigh(*cues, final=True), final=True
+                        given = door.recogniser.verdict(
+                            door.recogniser.weigh(*cues, final=True), final=True
                         ).person
                         right[name] += [given == who] * (who in half)
                         wrong[name].append(given not in (who, None))
@@ -139,8 +142,12 @@ def clothes(bench: Bench) -> Iterator[Figure]:
     faces, teaching = list(frontal), {}
     with door_with(bench, {}, frontal) as door:
         for who in faces:
-            prints = [_print(bench, path) for x, pan, path in probes if x == who and pan <= 45]
-            teaching[who] = [teaches(door.panel.weigh([], p, final=True), who) for p in prints]
+            embeddings = [
+                _embedding(bench, path) for x, pan, path in probes if x == who and pan <= 45
+            ]
+            teaching[who] = [
+                teaches(door.recogniser.weigh([], p, final=True), who) for p in embeddings
+            ]
     coats = np.flatnonzero(walks.condition == "cl")
     firsts = coats[np.unique(np.c_[walks.person, walks.view][coats], axis=0, return_index=True)[1]]
     taught = [row for row in firsts if rng.choice(teaching[faces[walks.person[row] % len(faces)]])]
@@ -160,16 +167,16 @@ def chokepoint(bench: Bench) -> Iterator[Figure]:
     frames, enrolled, places = list(video.frames()), {}, {}
     for index, (x, y) in _ENROLLED_AT.items():
         spot = Box(x, y, x + 1, y + 1)
-        found = _models(bench).prints_in(frames[index][0][spot.grown(50, 50).pixels])
+        found = _models(bench).embeddings_in(frames[index][0][spot.grown(50, 50).pixels])
         enrolled[str(index)], places[index + 1] = found[0][1], spot
     truth, visits, reflected = {}, [], set()
     with door_with(bench, {}, enrolled) as door:
         for index, (frame, seconds) in enumerate(frames):
             visits += door.process(frame, seconds) if index not in _ENROLLED_AT else []
             zoom = len(frame) / bench.settings.working_height
-            for case in door.cases.by_head.values():
-                assert case.head
-                box = Box(*(round(side * zoom) for side in case.head.box))
+            for case in door.open_visits.by_face.values():
+                assert case.face
+                box = Box(*(round(side * zoom) for side in case.face.box))
                 if index in places and box.grown(box.width // 2, box.height // 2).overlap(
                     places[index]
                 ):

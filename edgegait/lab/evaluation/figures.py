@@ -12,9 +12,9 @@ import numpy as np
 
 from edgegait.config import Settings
 from edgegait.errors import InputError
+from edgegait.gait.network import GaitModel
 from edgegait.lab import datasets
 from edgegait.lab.trials import Embedded, embed_casia
-from edgegait.matchers.network import GaitModel
 
 _Z = 1.96
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.compute.arrays import Floats
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.trials import Embedded, Trials, embed_casia, random_trials
-from edgegait.matchers.decision import Calibration
-from edgegait.matchers.gallery import Scores
+from edgegait.recognition.carried import calibration_in, cohort_in
+from edgegait.recognition.decision import Calibration
+from edgegait.recognition.gallery import Scores
 
 CONDITIONS = ("nm", "bg", "cl")
 ROSTER_SIZES = (1, 5, 20)
@@ -75,16 +76,16 @@ def door_scores(walks: Embedded) -> tuple[Floats, dict[str, Floats]]:
 
 def door(bench: Bench) -> Iterator[Figure]:
     strangers, enrolled = door_scores(bench.validation)
-    bar = np.quantile(strangers, 0.99, method="higher")
+    threshold = np.quantile(strangers, 0.99, method="higher")
     for condition, scores in enrolled.items():
-        yield Figure.share(f"{condition.upper()} named rightly", scores > bar)
+        yield Figure.share(f"{condition.upper()} named rightly", scores > threshold)
 
 
 def decision_figures(
     trials: Trials, calibration: Calibration, name: str, walks: int
 ) -> Iterator[Figure]:
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
-    names = [str(column) for column in range(trials.likeness.shape[1])]
+    names = [str(column) for column in range(trials.similarity.shape[1])]
     verdicts = [
         calibration.weigh(Scores(*rows), names, final=True).verdict
         for rows in zip(*trials.scores, strict=True)
@@ -114,9 +115,9 @@ def decision_figures(
 def roster_figures(bench: Bench, walks: Embedded, sizes: Iterable[int]) -> Iterator[Figure]:
     """For few people, where it takes many rosters to draw each of them equally often."""
     for size in sizes:
-        trials = random_trials(walks, bench.model.cohort, size, 200)
+        trials = random_trials(walks, cohort_in(bench.model), size, 200)
         yield from decision_figures(
-            trials, bench.model.calibration, f"{size} enrolled", int((~walks.enrolled).sum())
+            trials, calibration_in(bench.model), f"{size} enrolled", int((~walks.enrolled).sum())
         )
 
 
@@ -124,10 +125,10 @@ def rosters(bench: Bench) -> Iterator[Figure]:
     walks = bench.validation
     for other_view in False, True:
         for size in ROSTER_SIZES:
-            trials = random_trials(walks, bench.model.cohort, size, 12, other_view=other_view)
+            trials = random_trials(walks, cohort_in(bench.model), size, 12, other_view=other_view)
             name = f"{size} enrolled at {'another' if other_view else 'the same'} view"
             yield from decision_figures(
-                trials, bench.model.calibration, name, int((~walks.enrolled).sum())
+                trials, calibration_in(bench.model), name, int((~walks.enrolled).sum())
             )
 
 
@@ -139,7 +140,7 @@ def casia_a(bench: Bench) -> Iterator[Figure]:
             "nm",
             int(key[:2]),
             key[-1] in "12",
-            bench.model.signature(cycles_of(masks, datasets.FPS, None)),
+            bench.model.embedding(cycles_of(masks, datasets.FPS, None)),
         )
         for person, path in enumerate(files)
         for key, masks in datasets.packed_masks(path)

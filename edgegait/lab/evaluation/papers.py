@@ -11,18 +11,18 @@ from itertools import product
 
 import numpy as np
 
-from edgegait.arrays import Floats, unit
+from edgegait.baselines import emd, gait_method
+from edgegait.baselines.markers import read_markers
+from edgegait.baselines.matcher import rows_of
+from edgegait.baselines.method import Method
+from edgegait.compute.arrays import Floats, unit
 from edgegait.gait.cycles import Cycle, cycles_of
+from edgegait.gait.embedding import vector_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import CONDITIONS
 from edgegait.lab.evaluation.site import door_with
 from edgegait.lab.evaluation.video import kth_walks
-from edgegait.markers import read_markers
-from edgegait.matchers.papers import emd, gait_method
-from edgegait.matchers.papers.matcher import rows_of
-from edgegait.matchers.papers.method import Method
-from edgegait.matchers.signature import vector_of
 from edgegait.roster.records import NewWalk
 
 _TIMED_WALKS = 50
@@ -85,9 +85,9 @@ def _casia(bench: Bench) -> tuple[list[datasets.CasiaWalk], list[list[Cycle]]]:
 def _described(bench: Bench, name: str) -> Described:
     (walks, cycles), start = _casia(bench), time.process_time()
     if name == "network":
-        signatures = map(bench.model.signature, cycles)
+        embeddings = map(bench.model.embedding, cycles)
         kind: type[Method] = Cosine
-        rows = [np.empty(0) if s is None else vector_of(s)[None] for s in signatures]
+        rows = [np.empty(0) if s is None else vector_of(s)[None] for s in embeddings]
     else:
         kind = method = gait_method(name)
         rows = [rows_of(method, own) for own in cycles]
@@ -125,14 +125,14 @@ def _door(data: Described) -> list[float]:
             trials.append(
                 (data.walks[index], data.walks[index].person % 2 == parity, is_first, score)
             )
-    bar = np.quantile(
+    threshold = np.quantile(
         [score for _, enrolled, _, score in trials if not enrolled], 0.99, method="higher"
     )
     return [
         float(
             np.mean(
                 [
-                    first and score > bar
+                    first and score > threshold
                     for w, enrolled, first, score in trials
                     if enrolled and w.condition == c
                 ]
@@ -173,10 +173,12 @@ def _kth(bench: Bench, name: str) -> list[float]:
         }
         with door_with(replace(bench, matcher=name), enrolled) as door:
             for clip, walk in ((c, w) for c in clips if c[-1] == "b" for w in clips[c]):
-                cues = door.panel.weigh(door.panel.features(walk.cycles()), None, final=True)
+                cues = door.recogniser.weigh(
+                    door.recogniser.features(walk.cycles()), None, final=True
+                )
                 first = cues[0].likeliest if cues else None
                 outcomes.append(
-                    (clip[:8], clip[:8] in half, first, door.panel.verdict(cues, final=True))
+                    (clip[:8], clip[:8] in half, first, door.recogniser.verdict(cues, final=True))
                 )
     own = [(who, first, verdict) for who, enrolled, first, verdict in outcomes if enrolled]
     shares = (

@@ -11,17 +11,17 @@ from statistics import median
 import numpy as np
 
 from edgegait.config import Settings
-from edgegait.enrolment import passages_in
 from edgegait.gait.cycles import cycles_of
+from edgegait.gait.network import LOADS, carrying_of
 from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.video import kth_walks
-from edgegait.lab.render import figure
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import approach
-from edgegait.lab.render.scene import Scene
-from edgegait.matchers.network import LOADS, carrying_of
+from edgegait.people.enrolment import tracklets_in
+from edgegait.synthetic import figure
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import approach
+from edgegait.synthetic.scene import Scene
 from edgegait.traits.calibration import calibrate
 from edgegait.traits.custom import SIGNIFICANCE, Memory, style
 from edgegait.traits.physique import physique
@@ -42,8 +42,8 @@ _CALIBRATOR = 99
 def filmed(camera: Camera, person: int, route: int) -> tuple[figure.Walk, list[Walk]]:
     start, end = _ROUTES[route % len(_ROUTES)]
     truth = replace(approach(person, 0), start=start, end=end)
-    passages = passages_in("", Scene(camera, person).film([truth], _FPS), Settings())
-    return truth, [passage.walk() for passage in passages]
+    tracklets = tracklets_in("", Scene(camera, person).film([truth], _FPS), Settings())
+    return truth, [tracklet.walk() for tracklet in tracklets]
 
 
 def _cycle_s(walks: list[Walk]) -> float | None:

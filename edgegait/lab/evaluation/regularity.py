@@ -11,19 +11,19 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from edgegait.arrays import Floats
+from edgegait.baselines.markers import Markers
+from edgegait.compute.arrays import Floats
 from edgegait.config import Settings
-from edgegait.enrolment import passages_in
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.video import kth_walks
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.figure import Outfit
-from edgegait.lab.render.replay import Replay
-from edgegait.lab.render.scene import Scene
-from edgegait.markers import Markers
+from edgegait.lab.replay import Replay
+from edgegait.people.enrolment import tracklets_in
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.figure import Outfit
+from edgegait.synthetic.scene import Scene
 from edgegait.traits.bayes import Bayes
 from edgegait.traits.measures import angles, two_sided
 from edgegait.traits.regularity import NORMAL, abnormality, regularity, shipped_rule, walk_pattern
@@ -69,7 +69,7 @@ def film(walk: datasets.GistWalk, markers: Markers) -> list[Walk]:
     seed = 20 * walk.person + walk.take
     actor = Replay(markers, outfit=replace(Outfit.random(seed), bag=None, coat=0))
     return [
-        p.walk() for p in passages_in("", Scene(_SIDE_ON, seed).film([actor], _FPS), Settings())
+        p.walk() for p in tracklets_in("", Scene(_SIDE_ON, seed).film([actor], _FPS), Settings())
     ]
 
 

@@ -14,12 +14,13 @@ from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import decision_figures
 from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
-from edgegait.lab.render import household, light
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.doorway import DOORWAY, approach, crossing
-from edgegait.lab.render.scene import Scene
 from edgegait.lab.trials import Embedded, random_trials
+from edgegait.recognition.carried import calibration_in, cohort_in
 from edgegait.roster.records import NewWalk
+from edgegait.synthetic import household, light
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.doorway import DOORWAY, approach, crossing
+from edgegait.synthetic.scene import Scene
 
 _PEOPLE, _ENROLLED, _ENROLLED_WALKS = 30, 20, 2
 _FPS = 15
@@ -127,10 +128,10 @@ def crowd(bench: Bench) -> Iterator[Figure]:
             "nm",
             0,
             take < _ENROLLED_WALKS,
-            bench.model.signature(cycles_of(masks, _FPS, None)),
+            bench.model.embedding(cycles_of(masks, _FPS, None)),
         )
 
     walks = Embedded.of(row(person, take) for person in range(_CROWD) for take in range(3))
     for size in 1, 20, _CROWD_ENROLLED:
-        trials = random_trials(walks, bench.model.cohort, size, 2000 // size)
-        yield from decision_figures(trials, bench.model.calibration, f"{size} enrolled", _CROWD)
+        trials = random_trials(walks, cohort_in(bench.model), size, 2000 // size)
+        yield from decision_figures(trials, calibration_in(bench.model), f"{size} enrolled", _CROWD)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure as Picture
 from edgegait.lab.evaluation.figures import Figure
 from edgegait.lab.evaluation.masks import rank_1_by_view
 from edgegait.lab.trials import Embedded, random_trials
-from edgegait.matchers.cohort import Cohort
+from edgegait.recognition.cohort import Cohort
 
 
 def write_report(
@@ -39,22 +39,22 @@ def _picture(walks: Embedded, cohort: Cohort) -> Picture:
         random_trials(walks, cohort, people, 1),
         random_trials(walks, cohort, max(people // 2, 1), 10),
     )
-    strangers = half.likeness[half.is_stranger].max(axis=1)
+    strangers = half.similarity[half.is_stranger].max(axis=1)
     shares = np.geomspace(0.001, 1, 60)
     histogram.hist(
         strangers, 60, range=(-0.2, 1), density=True, alpha=0.4, color="grey", label="strangers"
     )
     for condition in conditions:
         rows_ = (closed.condition == condition) & ~closed.is_stranger
-        own = np.take_along_axis(closed.likeness[rows_], closed.truth[rows_, None], 1)
+        own = np.take_along_axis(closed.similarity[rows_], closed.truth[rows_, None], 1)
         places = np.arange(1, people + 1)
         cmc.plot(
             places,
-            ((closed.likeness[rows_] >= own).sum(axis=1)[:, None] <= places).mean(axis=0),
+            ((closed.similarity[rows_] >= own).sum(axis=1)[:, None] <= places).mean(axis=0),
             label=condition,
         )
         enrolled = (half.condition == condition) & ~half.is_stranger
-        best = half.likeness[enrolled].max(axis=1)
+        best = half.similarity[enrolled].max(axis=1)
         named = half.is_first[enrolled, None] & (best[:, None] > np.quantile(strangers, 1 - shares))
         open_set.semilogx(shares, named.mean(axis=0), label=condition)
         histogram.hist(best, 60, range=(-0.2, 1), density=True, histtype="step", label=condition)
@@ -62,7 +62,7 @@ def _picture(walks: Embedded, cohort: Cohort) -> Picture:
     open_set.set(
         title="Open set, half enrolled", xlabel="strangers let through", ylabel="named rightly"
     )
-    histogram.set(title="Best likeness", yticks=[])
+    histogram.set(title="Best similarity", yticks=[])
     for axes in rows[0]:
         axes.legend()
     for axes, condition in zip(rows[1] if has_views else [], conditions, strict=False):

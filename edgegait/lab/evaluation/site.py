@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from edgegait.arrays import Image
-from edgegait.enrolment import Take, read_clip
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.face.models import Print
+from edgegait.face.models import FaceEmbedding
 from edgegait.gait.walk import Walk
 from edgegait.lab.datasets import FPS
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.matchers.panel import face_models_of
+from edgegait.matchers import face_models_of
+from edgegait.people.enrolment import EmbeddedWalk, read_clip
 from edgegait.pipeline import Pipeline
 from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
@@ -40,7 +40,7 @@ class Pass:
         return {visit.person for visit in self.visits if visit.person}
 
 
-def takes_of(bench: Bench, frames: Frames) -> list[Take]:
+def takes_of(bench: Bench, frames: Frames) -> list[EmbeddedWalk]:
     """A clip that `enrol` would refuse gives nothing."""
     try:
         return read_clip("clip", frames, bench.settings, bench.model).takes
@@ -57,7 +57,7 @@ def stored(masks: Image) -> NewWalk:
 
 @contextmanager
 def door_with(
-    bench: Bench, people: Mapping[str, list[NewWalk]], faces: Mapping[str, Print] = {}
+    bench: Bench, people: Mapping[str, list[NewWalk]], faces: Mapping[str, FaceEmbedding] = {}
 ) -> Iterator[Pipeline]:
     with TemporaryDirectory() as folder:
         models = face_models_of(Path(folder), bench.settings)
@@ -65,7 +65,7 @@ def door_with(
             for name in dict.fromkeys([*filter(people.get, people), *faces]):
                 photos = [models.photo(faces[name])] if models and name in faces else []
                 roster.enrol(name, ["identity"], people.get(name, []), photos)
-        with closing(Pipeline(Path(folder), bench.settings)) as pipeline:
+        with closing(Pipeline.at(Path(folder), bench.settings)) as pipeline:
             yield pipeline
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from zlib import crc32
 
 from edgegait.capture.sources import open_source
-from edgegait.enrolment import Take, passages_in
 from edgegait.errors import InputError
 from edgegait.events import Visit
 from edgegait.gait.walk import Walk
@@ -20,8 +19,9 @@ from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import roster_figures
 from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
-from edgegait.lab.render.water import submerged
 from edgegait.lab.trials import Embedded
+from edgegait.people.enrolment import EmbeddedWalk, tracklets_in
+from edgegait.synthetic.water import submerged
 
 Spans = dict[str, list[tuple[float, float]]]
 
@@ -60,7 +60,7 @@ def _frames(bench: Bench, clip: str) -> Frames:
 
 
 @cache
-def _takes(bench: Bench, clip: str) -> list[Take]:
+def _takes(bench: Bench, clip: str) -> list[EmbeddedWalk]:
     return takes_of(bench, _frames(bench, clip))
 
 
@@ -89,7 +89,7 @@ def kth_walks(bench: Bench) -> dict[str, list[Walk]]:
     return {
         clip.stem: [
             p.walk()
-            for p in passages_in(clip.name, open_source(str(clip)).frames(), bench.settings)
+            for p in tracklets_in(clip.name, open_source(str(clip)).frames(), bench.settings)
         ]
         for clip in sorted(datasets.existing(bench.data / "kth").glob("*.mp4"))
     }
@@ -108,10 +108,10 @@ def kth_elsewhere(bench: Bench) -> Iterator[Figure]:
 def kth_rosters(bench: Bench) -> Iterator[Figure]:
     """Small households, judged at the end of each walk that has a cycle."""
     walks = Embedded.of(
-        (int(clip[6:8]), "all", 0, clip.endswith("a"), signature)
+        (int(clip[6:8]), "all", 0, clip.endswith("a"), embedding)
         for clip, passes in kth_walks(bench).items()
         for walk in passes
-        if (signature := bench.model.signature(walk.cycles())) is not None
+        if (embedding := bench.model.embedding(walk.cycles())) is not None
     )
     return roster_figures(bench, walks, (1, 2, 5))
 
@@ -154,7 +154,7 @@ def own_clips(bench: Bench) -> Iterator[Figure]:
 
 def own_walks(bench: Bench) -> Embedded:
     return Embedded.of(
-        (person, "all", 0, half == 0, take.signature)
+        (person, "all", 0, half == 0, take.embedding)
         for half, people in enumerate(_own_halves(bench))
         for person, clips in enumerate(people.values())
         for clip in clips

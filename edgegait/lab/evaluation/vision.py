@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image
 from edgegait.capture.sources import VideoFile
+from edgegait.compute.arrays import Floats, Image
 from edgegait.lab.datasets import existing, packed_masks
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.lab.render import household
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.figure import Shape, walker
-from edgegait.lab.render.masks import walking_masks
+from edgegait.pipeline import Pipeline
+from edgegait.synthetic import household
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.figure import Shape, walker
+from edgegait.synthetic.masks import walking_masks
 from edgegait.vision.boxes import Box
 from edgegait.vision.shapes import Kind, Shapes, outline
-from edgegait.visits.observer import Observer
 
 _FIRST_SCORED = {"office": 569, "pedestrian": 299}
 
@@ -25,12 +25,13 @@ _FIRST_SCORED = {"office": 569, "pedestrian": 299}
 def cdnet(bench: Bench) -> Iterator[Figure]:
     for scene, first in _FIRST_SCORED.items():
         truths = np.load(existing(bench.data / "cdnet" / f"{scene}.npz"))["truth"]
-        observer, right, wrong = Observer(bench.settings), 0, 0
+        pipeline, right, wrong = Pipeline(bench.settings), 0, 0
         frames = VideoFile(bench.data / "cdnet" / f"{scene}.mp4").frames()
         for index, (truth, (frame, seconds)) in enumerate(zip(truths, frames, strict=True)):
-            observer.process(frame, seconds)
+            pipeline.process(frame, seconds)
+            assert pipeline.scene
             found = np.zeros(truth.shape, bool)
-            for body in observer.bodies:
+            for body in pipeline.scene.bodies_at(pipeline.pacer.ms):
                 found |= body.mask_in(Box(0, 0, *truth.shape[::-1])) > 0
             if index >= first:
                 right += int((found & (truth == 255)).sum())
@@ -77,12 +78,14 @@ def shape_codebook(bench: Bench) -> Iterator[Figure]:
     kept = Figure.share(
         "network: real walkers kept", (network.kind(m) is Kind.WALKER for m in people)
     )
-    bar = np.quantile(book.transform(rows(people)).min(axis=1), kept.value)
+    threshold = np.quantile(book.transform(rows(people)).min(axis=1), kept.value)
     yield kept
     yield Figure.share(
         "network: others refused", (network.kind(m) is not Kind.WALKER for m in others)
     )
-    yield Figure.share("codebook: others refused", book.transform(rows(others)).min(axis=1) > bar)
+    yield Figure.share(
+        "codebook: others refused", book.transform(rows(others)).min(axis=1) > threshold
+    )
 
 
 def pets(bench: Bench) -> Iterator[Figure]:
@@ -90,11 +93,14 @@ def pets(bench: Bench) -> Iterator[Figure]:
     import motmetrics
 
     truth = np.loadtxt(existing(bench.data / "pets09" / "gt.txt"), delimiter=",")
-    observer, seen = Observer(bench.settings), []
+    pipeline, seen = Pipeline(bench.settings), []
     for frame, seconds in VideoFile(bench.data / "pets09" / "s2l1.mp4").frames():
-        observer.process(frame, seconds)
+        pipeline.process(frame, seconds)
+        assert pipeline.scene
         zoom = len(frame) / bench.settings.working_height
-        seen.append([(t, np.array(t.box) * zoom) for t in observer.passages if t.seen or t.hidden])
+        seen.append(
+            [(t, np.array(t.box) * zoom) for t in pipeline.scene.tracklets if t.seen or t.hidden]
+        )
     score = motmetrics.MOTAccumulator(auto_id=True)
     for number, tracks in enumerate(seen, 1):
         rows = truth[(truth[:, 0] == number) & (truth[:, 6] > 0)]

@@ -9,12 +9,12 @@ from pathlib import Path
 import onnx
 import torch
 
-import edgegait.runtime  # noqa: F401  (turns onnxruntime's telemetry off)
+import edgegait.compute.runtime  # noqa: F401  (turns onnxruntime's telemetry off)
 
 # isort: split
 from onnxruntime import quantization
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.rounding import round_weights
 

@@ -9,11 +9,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from edgegait.arrays import Image
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.camera import Camera
-from edgegait.lab.render.figure import Outfit, Shape, Walk, walker
-from edgegait.lab.render.household import car
+from edgegait.compute.arrays import Image
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.figure import Outfit, Shape, Walk, walker
+from edgegait.synthetic.household import car
 
 _CANVAS = (320, 240)
 

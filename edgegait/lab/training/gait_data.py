@@ -10,16 +10,16 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from edgegait.arrays import Image, Integers
 from edgegait.capture.sources import open_source
+from edgegait.compute.arrays import Image, Integers
 from edgegait.config import Settings
-from edgegait.enrolment import passages_in
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab import datasets
-from edgegait.lab.render.body import Body
-from edgegait.lab.render.figure import Outfit
-from edgegait.lab.render.masks import walking_masks
+from edgegait.people.enrolment import tracklets_in
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.figure import Outfit
+from edgegait.synthetic.masks import walking_masks
 
 FIRST_RENDERED_SEED = 100_000  # tests, the demo and evaluation use bodies below this
 _FIRST_FILMED = 1000
@@ -98,8 +98,8 @@ def filmed_walks(people: Iterable[list[Path]]) -> Iterator[Walk]:
     """Each person's clips, through the same vision stage as at a door."""
     for person, clips in enumerate(tqdm(list(people), "clips"), _FIRST_FILMED):
         for clip in clips:
-            for passage in passages_in(str(clip), open_source(str(clip)).frames(), Settings()):
-                yield person, "nm", [phase_templates(cycle) for cycle in passage.walk().cycles()]
+            for tracklet in tracklets_in(str(clip), open_source(str(clip)).frames(), Settings()):
+                yield person, "nm", [phase_templates(cycle) for cycle in tracklet.walk().cycles()]
 
 
 def rendered_walks(population: int) -> Iterator[Walk]:

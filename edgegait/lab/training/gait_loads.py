@@ -15,12 +15,12 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edgegait.gait.network import LOADS
 from edgegait.gait.templates import PHASES
 from edgegait.lab.training.gait_augment import augment, side_on, with_backpacks
 from edgegait.lab.training.gait_data import People
 from edgegait.lab.training.layers import Residual, conv
 from edgegait.lab.training.recipe import GaitRecipe
-from edgegait.matchers.network import LOADS
 
 _STEPS, _PEOPLE = 7000, 16
 _BACKPACKS = 0.6  # of the bags that are seen side-on are simulated ones

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edgegait.gait.embedding import STRIPS
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 from edgegait.gait.templates import PHASES
 from edgegait.lab.training.layers import conv
-from edgegait.matchers.signature import STRIPS
 
 PER_STRIP, CHANNELS = 32, 512
 _STEP = PHASES // 2

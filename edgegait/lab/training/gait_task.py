@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
+from edgegait.gait.embedding import STRIPS
+from edgegait.gait.network import INPUT, model_path
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_inherit import inherit
@@ -21,8 +23,6 @@ from edgegait.lab.training.gait_whitening import whitening
 from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
-from edgegait.matchers.network import INPUT, model_path
-from edgegait.matchers.signature import STRIPS
 
 _CYCLES_EACH = 4
 _COHORT = 600

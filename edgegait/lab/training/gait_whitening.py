@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.lab.training.gait_augment import with_poor_masks
 from edgegait.lab.training.gait_data import People
 from edgegait.lab.training.layers import half_precision

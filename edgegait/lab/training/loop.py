@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.lab.training.recipe import Recipe
 
 _CHECKPOINT_EVERY_S = 60

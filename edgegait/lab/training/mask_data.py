@@ -5,11 +5,11 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from edgegait.arrays import Floats, Image
-from edgegait.lab.render.figure import Material
-from edgegait.lab.render.scene import clouds
+from edgegait.compute.arrays import Floats, Image
 from edgegait.lab.training import figures
 from edgegait.lab.training.figures import Figure
+from edgegait.synthetic.figure import Material
+from edgegait.synthetic.scene import clouds
 from edgegait.vision.refiner import BODY_HEIGHT, CROP_HEIGHT, features
 
 SIZE = (64, CROP_HEIGHT)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 from edgegait.lab.training.layers import Residual, conv, half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.mask_data import MaskData

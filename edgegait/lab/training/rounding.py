@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.arrays import Image
+from edgegait.compute.arrays import Image
 
 _LEVELS = 64  # on each side of zero, as the quantiser has them
 _DAMPING = 0.01

@@ -12,8 +12,9 @@ import torch
 
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
-from edgegait.enrolment import passages_in
 from edgegait.errors import InputError
+from edgegait.gait.embedding import STRIPS
+from edgegait.gait.network import GaitModel
 from edgegait.lab import datasets
 from edgegait.lab.calibration import calibrate, cohort_of
 from edgegait.lab.training import loop
@@ -25,9 +26,8 @@ from edgegait.lab.training.mask_task import MaskTask
 from edgegait.lab.training.recipe import AnyRecipe, MaskRecipe, ShapeRecipe
 from edgegait.lab.training.shape_task import ShapeTask
 from edgegait.lab.trials import Embedded, embed_casia
-from edgegait.matchers.cohort import Cohort
-from edgegait.matchers.network import GaitModel
-from edgegait.matchers.signature import STRIPS
+from edgegait.people.enrolment import tracklets_in
+from edgegait.recognition.cohort import Cohort
 
 _HELD_OUT = 4  # without CASIA-B, every fourth of a user's people sets the thresholds
 
@@ -98,8 +98,8 @@ class Run(msgspec.Struct, frozen=True):
         if not self.clips:
             raise InputError("thresholds are measured on real people: train with --data or --clips")
         return Embedded.of(
-            (person, "all", 0, 2 * index < len(clips), model.signature(passage.walk().cycles()))
+            (person, "all", 0, 2 * index < len(clips), model.embedding(tracklet.walk().cycles()))
             for person, clips in enumerate(self._own_people()[1])
             for index, clip in enumerate(map(str, clips))
-            for passage in passages_in(clip, open_source(clip).frames(), Settings())
+            for tracklet in tracklets_in(clip, open_source(clip).frames(), Settings())
         )

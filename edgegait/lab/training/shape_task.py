@@ -10,14 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.arrays import Image
-from edgegait.lab.render import household
-from edgegait.lab.render.figure import Shape, walker
-from edgegait.lab.render.scene import clouds
+from edgegait.compute.arrays import Image
 from edgegait.lab.training.figures import figure
 from edgegait.lab.training.layers import conv, half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import ShapeRecipe
+from edgegait.synthetic import household
+from edgegait.synthetic.figure import Shape, walker
+from edgegait.synthetic.scene import clouds
 from edgegait.vision.shapes import CELL, INPUT, Kind, outline
 
 _FIGURES = 2500

@@ -1,0 +1,1 @@
+"""Arrays, network runtimes, executors and timing, which all stages share."""

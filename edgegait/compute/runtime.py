@@ -1,0 +1,110 @@
+"""Runs a network file on one thread: ONNX on onnxruntime, or TFLite on LiteRT."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import os
+import threading
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+from numpy.typing import NDArray
+
+from edgegait.errors import InputError
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # only heeded if set before the import
+
+import onnxruntime
+
+PROVIDERS = {
+    "tensorrt": "TensorrtExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "cpu": "CPUExecutionProvider",
+}
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped(name: str) -> Path:
+    """A file of models/, which a wheel carries inside the package and a checkout beside it."""
+    inside = _PACKAGE / "models"
+    return (inside if inside.is_dir() else _PACKAGE.parent / "models") / name
+
+
+def installed_runtimes() -> list[str]:
+    providers = onnxruntime.get_available_providers()
+    found = [name for name, provider in PROVIDERS.items() if provider in providers]
+    return found + ["litert"] * any(map(find_spec, ("ai_edge_litert", "tflite_runtime")))
+
+
+class Network:
+    """A model with one input and one output. Any thread may run it."""
+
+    def __init__(self, path: Path, input_name: str | None = None, runtime: str = "cpu") -> None:
+        try:
+            content = path.read_bytes()
+            engine = _LiteRT(content) if path.suffix == ".tflite" else _Onnx(content, runtime)
+        except OSError as error:
+            raise InputError(f"{path}: cannot read the model: {error.strerror}") from error
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"{path}: install edgegait with the extra [litert] to run it"
+            ) from error
+        except Exception as error:  # the runtimes' errors share no narrower base
+            raise InputError(f"{path}: the model is damaged, or is not a model") from error
+        if len(engine.inputs) != 1 or input_name not in (None, *engine.inputs):
+            raise InputError(f"{path}: not a model that takes {input_name or 'one input'}")
+        (self.input_shape,) = engine.inputs.values()
+        self.run, self.metadata = engine.run, engine.metadata
+        self.digest = hashlib.sha256(content).hexdigest()[:16]
+        self.runtime = engine.runtime  # the one in use, which may not be the one asked for
+
+
+class _Onnx:
+    def __init__(self, content: bytes, runtime: str) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4  # its errors reach us as exceptions
+        wanted = runtime if runtime in installed_runtimes() and runtime in PROVIDERS else "cpu"
+        providers = list(PROVIDERS.values())[list(PROVIDERS).index(wanted) :]
+        session = self._session = onnxruntime.InferenceSession(content, options, providers)
+        self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
+        self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
+        self.runtime = next(n for n, p in PROVIDERS.items() if p == session.get_providers()[0])
+
+    def run(self, batch: NDArray[Any]) -> NDArray[Any]:
+        output: NDArray[Any] = self._session.run(None, dict.fromkeys(self.inputs, batch))[0]
+        return output
+
+
+class _LiteRT:
+    runtime = "litert"
+
+    def __init__(self, content: bytes) -> None:
+        package = "tflite_runtime" if not find_spec("ai_edge_litert") else "ai_edge_litert"
+        self._interpreter = import_module(f"{package}.interpreter").Interpreter(
+            model_content=content, num_threads=1
+        )
+        self._interpreter.allocate_tensors()
+        inputs, self._lock = self._interpreter.get_input_details(), threading.Lock()
+        self._ends = inputs[0]["index"], self._interpreter.get_output_details()[0]["index"]
+        self.inputs: dict[str, list[Any]] = {
+            i["name"].removeprefix("serving_default_").partition(":")[0]: i["shape"].tolist()
+            for i in inputs
+        }
+        self.metadata: dict[str, str] = {}
+        if is_zipfile(file := io.BytesIO(content)):  # TFLite's own way to carry files
+            with ZipFile(file) as attached:
+                if "metadata.json" in attached.namelist():
+                    self.metadata = json.loads(attached.read("metadata.json"))
+
+    def run(self, batch: NDArray[Any]) -> NDArray[Any]:
+        with self._lock:
+            self._interpreter.set_tensor(self._ends[0], batch)
+            self._interpreter.invoke()
+            output: NDArray[Any] = self._interpreter.get_tensor(self._ends[1])
+        return output

@@ -1,0 +1,241 @@
+"""Follows faces from look to look, and embeds the few best of each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import cv2
+import numpy as np
+
+from edgegait.compute.arrays import Image, unit
+from edgegait.compute.assignment import greedy_assignment
+from edgegait.face.detector import SMALLEST_FACE_PX, Face
+from edgegait.face.models import FaceEmbedding, FaceModels
+from edgegait.vision.boxes import Box
+
+MOST_EMBEDDINGS = 5
+_MOST_HEADS = 12
+_LEAST_SIGHTINGS = 3
+_LEAST_QUALITY = 0.15
+_BETTER_BY = 0.17  # of quality, to be worth an embedding before the end
+_PATIENCE_MS = 700
+_FURTHEST = 1.1  # face heights from where a face is expected
+_SOMEONE_ELSE = 0.15  # the cosine of two clear faces
+
+
+@dataclass(frozen=True)
+class Body:
+    visit: str
+    box: Box
+    apart: bool  # it shares its outline with no other track
+    whole: bool  # and that is shaped like one walker
+
+
+@dataclass(frozen=True)
+class Crop:
+    picture: Image  # a copy, at full size
+    box: Box  # in the full-size frame
+    longest_px: int  # the size at which to search it
+
+
+@dataclass(frozen=True)
+class Search:
+    """All that is needed of one frame, so that another thread can work on it."""
+
+    ms: int
+    zoom: float  # full-size pixels a working pixel
+    crops: list[Crop]
+    bodies: list[Body]  # in working pixels, as is all below
+    changed: Image  # where the frame differs from the background
+    step: int  # working pixels to one of `changed`
+
+
+@dataclass(frozen=True)
+class FaceTrack:
+    """What is known of one face so far. Boxes are in working pixels."""
+
+    number: int
+    box: Box
+    first_box: Box
+    first_ms: int
+    last_ms: int
+    owner: str | None = None  # the visit of the body that it belongs to
+    among: frozenset[str] = frozenset()  # other bodies that it was found in
+    sightings: int = 0
+    embedded: int = 0  # how many times
+    embedding: FaceEmbedding | None = None
+    portrait: Image | None = None  # the best so far
+    ended: bool = False
+
+    @classmethod
+    def of_photo(cls, picture: Image, face: Face, embedding: FaceEmbedding) -> FaceTrack:
+        portrait = face.portrait(picture)
+        return cls(0, face.box, face.box, 0, 0, embedding=embedding, portrait=portrait, ended=True)
+
+
+@dataclass(eq=False)
+class _Followed:
+    head: FaceTrack
+    embeddings: list[FaceEmbedding] = field(default_factory=list)
+    best: float = 0  # the quality of the portrait
+    last_quality: float = 0  # and that of the last one embedded
+    drift: complex = 0  # pixels a millisecond
+
+    def distance(self, box: Box, ms: int) -> float:
+        """In faces, from where this one is expected."""
+        old = self.head.box
+        expected = _middle(old) + self.drift * min(ms - self.head.last_ms, _PATIENCE_MS // 2)
+        resized = abs(np.log(box.height / old.height))
+        return float(abs(_middle(box) - expected) / max(old.height, box.height) + 2 * resized)
+
+
+class FaceTracker:
+    """One thread at a time may use it."""
+
+    def __init__(self, models: FaceModels) -> None:
+        self._models, self._numbers = models, count(1)
+        self._followed: list[_Followed] = []
+
+    def update(self, search: Search) -> list[FaceTrack]:
+        """Every head that is sure to be one; an ended one comes for the last time."""
+        found = self._faces(search)
+        pairs = (
+            (distance, index, place)
+            for place, followed in enumerate(self._followed)
+            for index, (box, *_) in enumerate(found)
+            if (distance := followed.distance(box, search.ms)) < _FURTHEST
+        )
+        matched = {i: self._followed[place] for i, place in greedy_assignment(pairs).items()}
+        ended = []
+        for index, (box, face, picture) in enumerate(found):
+            body = min(
+                (b for b in search.bodies if b.box.overlap(box)),
+                key=lambda b: b.box.area,
+                default=None,
+            )
+            owner = body.visit if body and _owns(body, box) else None
+            followed = matched.get(index) or self._lost(owner, matched) or self._new(box, search.ms)
+            if followed:
+                self._move(followed, box, search.ms, body, owner)
+                ended += self._portray(followed, face, picture)
+        for followed in list(self._followed):
+            head = followed.head
+            is_turned_away = any(b.visit == head.owner and b.apart for b in search.bodies)
+            if search.ms - head.last_ms > _PATIENCE_MS and not is_turned_away:
+                ended.append(self._end(followed))
+        return _sure([*ended, *(followed.head for followed in self._followed)])
+
+    def finish(self) -> list[FaceTrack]:
+        return _sure([self._end(followed) for followed in list(self._followed)])
+
+    def _faces(self, search: Search) -> list[tuple[Box, Face, Image]]:
+        found = []
+        for crop in search.crops:
+            for face in self._models.detector.find(crop.picture, crop.longest_px):
+                placed = face.box.moved(crop.box.left, crop.box.top)
+                box = Box(*(round(side / search.zoom) for side in placed))
+                cells = search.changed[Box(*(side // search.step for side in box)).pixels]
+                # A poster is part of the background.
+                is_foreground = cells.size and 4 * cv2.countNonZero(cells) > cells.size
+                if is_foreground and box.area and 5 * face.box.height >= 4 * SMALLEST_FACE_PX:
+                    found.append((box, face, crop.picture))
+        return found
+
+    def _lost(self, owner: str | None, matched: dict[int, _Followed]) -> _Followed | None:
+        unseen = (f for f in self._followed if f not in matched.values())
+        return next((f for f in unseen if owner and f.head.owner == owner), None)
+
+    def _new(self, box: Box, ms: int) -> _Followed | None:
+        if len(self._followed) >= _MOST_HEADS:
+            return None
+        self._followed.append(_Followed(FaceTrack(next(self._numbers), box, box, ms, ms)))
+        return self._followed[-1]
+
+    def _move(
+        self, followed: _Followed, box: Box, ms: int, body: Body | None, owner: str | None
+    ) -> None:
+        head = followed.head
+        if ms > head.last_ms:
+            followed.drift += (
+                (_middle(box) - _middle(head.box)) / (ms - head.last_ms) - followed.drift
+            ) / 2
+        is_free = all(other.head.owner != owner for other in self._followed)
+        if is_free and not head.owner and head.sightings < _LEAST_SIGHTINGS:
+            head = replace(head, owner=owner, among=head.among - {owner})
+        if body and body.visit != head.owner:
+            head = replace(head, among=head.among | {body.visit})
+        followed.head = replace(head, box=box, last_ms=ms, sightings=head.sightings + 1)
+
+    def _portray(self, followed: _Followed, face: Face, picture: Image) -> list[FaceTrack]:
+        """Gives the head that has ended, if this face turns out to be someone else's."""
+        if face.quality > followed.best:
+            followed.best = face.quality
+            followed.head = replace(followed.head, portrait=face.portrait(picture))
+        head = followed.head
+        if (
+            head.sightings >= _LEAST_SIGHTINGS
+            and head.embedded < MOST_EMBEDDINGS - 1
+            and followed.best >= max(followed.last_quality + _BETTER_BY, 2 * _LEAST_QUALITY)
+            and (other := self._embed(followed))
+        ):
+            fresh = FaceTrack(next(self._numbers), head.box, head.box, head.last_ms, head.last_ms)
+            fresh = replace(
+                fresh,
+                sightings=_LEAST_SIGHTINGS,
+                embedded=1,
+                embedding=other,
+                portrait=head.portrait,
+            )
+            self._followed.append(_Followed(fresh, [other], followed.best, followed.best))
+            return [self._end(followed)]
+        return []
+
+    def _embed(self, followed: _Followed) -> FaceEmbedding | None:
+        """Gives the embedding back, unused, if it is plainly of another person."""
+        head, followed.last_quality = followed.head, followed.best
+        assert head.portrait is not None
+        followed.head = replace(head, embedded=head.embedded + 1)
+        if not (new := self._models.embed_portrait(head.portrait, followed.best)):
+            return None
+        old = head.embedding
+        if old and min(old.quality, new.quality) > 0.3 and old.vector @ new.vector < _SOMEONE_ELSE:
+            followed.head = replace(followed.head, portrait=None)
+            return new
+        followed.embeddings.append(new)
+        vector = np.average(
+            [p.vector for p in followed.embeddings],
+            0,
+            [p.quality + 0.01 for p in followed.embeddings],
+        )
+        vector = unit(vector) if self._models.embedder.by_cosine else vector
+        followed.head = replace(
+            followed.head,
+            embedding=FaceEmbedding(vector, max(p.quality for p in followed.embeddings)),
+        )
+        return None
+
+    def _end(self, followed: _Followed) -> FaceTrack:
+        self._followed.remove(followed)
+        is_sure = followed.head.sightings >= _LEAST_SIGHTINGS
+        if is_sure and followed.best > max(followed.last_quality, _LEAST_QUALITY):
+            self._embed(followed)
+        return replace(followed.head, ended=True)
+
+
+def _sure(heads: list[FaceTrack]) -> list[FaceTrack]:
+    return [head for head in heads if head.sightings >= _LEAST_SIGHTINGS]
+
+
+def _middle(box: Box) -> complex:
+    return complex(box.left + box.right, box.top + box.bottom) / 2
+
+
+def _owns(body: Body, face: Box) -> bool:
+    """Whether the face tops one person's body. Near the camera, only its width tells that."""
+    widest = 8 if body.whole else 3.5
+    return (
+        body.apart
+        and face.top - body.box.top < face.height
+        and body.box.width < widest * face.height
+    )

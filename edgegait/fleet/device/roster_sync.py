@@ -1,0 +1,41 @@
+"""Brings the fleet's people to this door, and erases those whom the fleet has forgotten."""
+
+from __future__ import annotations
+
+import uuid
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from edgegait.fleet.device.pull import Puller
+from edgegait.fleet.protocol import Bundle, Index, Seal, verified
+from edgegait.people.erasure import erase_uids
+from edgegait.roster.sharing import Record, SharedRoster
+from edgegait.storage.state import StateStore
+
+_LARGEST_BYTES = 32 << 20
+T = TypeVar("T")
+
+
+def sync_roster(
+    folder: Path, bundle: Bundle, seal: Seal, puller: Puller, store: StateStore
+) -> None:
+    """Someone whom the index merely lacks is kept: the fleet may be from an old back-up."""
+
+    def fetch(what: str, kind: type[T]) -> T:
+        path = f"sealed/{uuid.uuid4().hex}/{what}"  # never the same twice, so no old answer fits
+        return seal.open(path, puller.whole(path, _LARGEST_BYTES), kind)
+
+    def uids(proof: bytes) -> set[str]:
+        return verified(proof, set[str], bundle.verify_key) if proof else set()
+
+    index = fetch("index", Index)
+    erase_uids(folder, uids(index.forgotten))
+    if uids(index.forgotten) > uids(bytes.fromhex(store.get("forgotten", ""))):
+        store.set("forgotten", index.forgotten.hex())
+    with closing(SharedRoster(folder)) as roster:
+        adopted, barred = roster.adopted(), roster.forgotten()
+        for uid, digest in index.people.items():
+            if uid not in barred and adopted.get(uid) != digest:
+                roster.adopt(uid, digest, fetch(uid, Record))
+    store.set("roster", index.digest())

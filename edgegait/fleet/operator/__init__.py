@@ -1,0 +1,1 @@
+"""The operator's side of a fleet: keys, releases and the server."""

@@ -1,1 +1,0 @@
-"""Rendered walkers: video whose every truth is known."""

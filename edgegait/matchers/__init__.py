@@ -1,1 +1,0 @@
-"""From cycles to a name."""

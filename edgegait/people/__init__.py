@@ -1,0 +1,1 @@
+"""Operations on people: enrolment and erasure."""

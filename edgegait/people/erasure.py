@@ -1,0 +1,55 @@
+"""Erases a person from every file that can name them."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+from edgegait.mqtt.outbox import Outbox
+from edgegait.roster.sharing import SharedRoster
+from edgegait.roster.store import Roster
+
+_SYNCHRONISED = range(5)  # TIME_OK to TIME_WAIT
+
+
+def erase(folder: Path, name: str) -> None:
+    # The roster goes first, so that no new visit names them. Asking again finishes a broken job.
+    try:
+        with closing(Roster(folder)) as roster:
+            roster.forget(name)
+    finally:
+        with closing(Outbox(folder)) as outbox:
+            outbox.forget(name)
+
+
+def withdraw(folder: Path, name: str, scope: str) -> None:
+    """End one consent, and erase the labels that were made under it."""
+    with closing(Roster(folder)) as roster:
+        roster.withdraw(name, scope)
+    with closing(Outbox(folder)) as outbox:
+        outbox.withdraw(name, scope)
+
+
+def clock_is_confirmed() -> bool:
+    """Whether the kernel keeps time with a time server. A board may boot with any date."""
+    return bool(ctypes.CDLL(None).ntp_adjtime(ctypes.create_string_buffer(512)) in _SYNCHRONISED)
+
+
+def erase_lapsed(folder: Path) -> None:
+    """Until the clock is confirmed, people whose consent has ended are only not recognised."""
+    with closing(Roster(folder)) as roster:
+        roster.unlearn_expired()
+        names = roster.lapsed() if clock_is_confirmed() else []
+    for name in names:
+        erase(folder, name)
+
+
+def erase_uids(folder: Path, uids: Collection[str]) -> None:
+    """Erase people whom the fleet has forgotten, and keep them from coming back."""
+    with closing(SharedRoster(folder)) as roster:
+        for uid, name in roster.names().items():
+            if uid in uids:
+                erase(folder, name)
+        roster.block(uids)

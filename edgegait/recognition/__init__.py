@@ -1,0 +1,1 @@
+"""Compares embeddings with the gallery, and decides who a visitor is."""

@@ -1,0 +1,1 @@
+"""SQLite databases and small files that survive a power cut."""

@@ -1,0 +1,29 @@
+"""The usual door: a camera 2.2 m up, and people who walk four metres toward it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgegait.synthetic.body import Body
+from edgegait.synthetic.camera import Camera
+from edgegait.synthetic.figure import Outfit, Walk
+from edgegait.synthetic.scene import Scene
+
+STRANGER = 75  # plainly none of people 1 to 3
+DOORWAY = Scene(Camera(height_m=2.2, tilt_deg=24))
+
+
+def approach(person: int, take: int, *, pace: float = 1, start_s: float = 0.6) -> Walk:
+    """Each take differs a little in path and tempo. `pace` scales the speed."""
+    rng, usual = np.random.default_rng([person, take, 7]), Body.random(person)
+    body = usual.at_cadence(usual.cadence * rng.normal(1, 0.02) * pace ** (2 / 3))
+    start, end = (rng.uniform(-0.6, 0.6), 6.0), (rng.uniform(-0.3, 0.3), 2.0)
+    return Walk(body, start, end, start_s, rng.random(), Outfit.random(person))
+
+
+def crossing(person: int, take: int) -> Walk:
+    """Right across the view, one way on even takes and the other on odd ones."""
+    side = 4.2 * (-1) ** take
+    return replace(approach(person, take), start=(-side, 4.2), end=(side, 4.2))

@@ -1,0 +1,40 @@
+"""Decides which frames are worth analysing, and notices when a stream is broken."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from edgegait.tracking.tracklet import LONGEST_INTERVAL_MS, Tracklet
+
+_LONGEST_BREAK_MS = 3000
+_IDLE_GAP_MS = 135
+
+
+class Pacer:
+    def __init__(self, max_fps: float) -> None:
+        self.ms = 0  # the time of the latest frame
+        self._walking_gap_ms = 1250 / max_fps
+        self._size: tuple[int, ...] = ()
+        self._interval_ms = 0
+        self._analysed_ms: int | None = None
+
+    def advance(self, size: tuple[int, ...], ms: int) -> bool:
+        """Note a frame. Returns False if its size or its time shows that a new stream began."""
+        self._interval_ms = ms - self.ms
+        is_unbroken = size == self._size and 0 <= self._interval_ms <= _LONGEST_BREAK_MS
+        self._size, self.ms = size, ms
+        return is_unbroken
+
+    def restart(self) -> None:
+        self._analysed_ms = None
+
+    def take(self, tracklets: Collection[Tracklet]) -> bool:
+        """Whether to analyse the latest frame, since the next would leave too long a gap."""
+        longest = self._walking_gap_ms if tracklets else _IDLE_GAP_MS
+        if tracklets and not any(tracklet.needs_frames for tracklet in tracklets):
+            longest = max(longest, LONGEST_INTERVAL_MS)
+        last = self._analysed_ms
+        if last is not None and self.ms + self._interval_ms - last <= longest:
+            return False
+        self._analysed_ms = self.ms
+        return True

@@ -1,0 +1,116 @@
+"""The evidence that one track gathers."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from statistics import median_low
+from typing import NamedTuple
+
+from edgegait.compute.arrays import Image
+from edgegait.config import Point
+from edgegait.events import Reason
+from edgegait.gait.cycles import Cycle, CycleDetector
+from edgegait.gait.silhouette import normalise
+from edgegait.gait.walk import Walk
+from edgegait.tracking.framing import obstacle
+from edgegait.tracking.tracker import Track
+from edgegait.tracking.trajectory import Trajectory
+from edgegait.vision.boxes import Box
+
+LONGEST_INTERVAL_MS = 130
+_LONGEST_SHARED_MS = 300
+_AMPLE_CYCLES = 2
+_REMEMBERED_MASKS = 900
+_HEIGHT_MEMORY_MS = 400
+
+
+class Progress(NamedTuple):
+    """What a tracklet has gained in one frame."""
+
+    tracklet: Tracklet
+    cycles: list[Cycle]
+    ended: bool
+
+
+class Tracklet:
+    def __init__(self, track: Track, view: Box, door: Point | None = None) -> None:
+        self.track, self.view = track, view
+        self.periods: deque[int] = deque(maxlen=64)  # of its cycles, in ms
+        self.trajectory = Trajectory(
+            complex(door[0] * view.width, door[1] * view.height) if door else None
+        )
+        self._detector = CycleDetector()
+        self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
+        self._heights: deque[tuple[int, int]] = deque()
+        self.obstacles: Counter[Reason] = Counter()
+        self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
+        self._looks = self._swept = 0  # those that saw it; and of them, those in changing light
+        self._company = 0  # per cent of recent masks that showed more than one walker
+
+    @property
+    def was_alone(self) -> bool:
+        return self._shared_ms <= _LONGEST_SHARED_MS
+
+    @property
+    def needs_frames(self) -> bool:
+        return len(self.periods) < _AMPLE_CYCLES
+
+    @property
+    def doubt(self) -> Reason | None:
+        """What spoilt its outlines so often that the rest are doubtful too."""
+        if 2 * self._swept > self._looks:
+            return "changing light"
+        return "overlapping" if 3 * self.obstacles["overlapping"] > len(self._usable) else None
+
+    def observe(self, ms: int, *, others_in_view: bool, swept_by_light: bool) -> list[Cycle]:
+        """Take the track's state in this frame, and give the cycles that it completes."""
+        self._shared_ms += others_in_view * (ms - self._last_ms)
+        self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
+        body, self._last_ms = self.track.seen, ms
+        if body is None:
+            self.obstacles["overlapping"] += self.track.hidden
+            return []
+        self._looks, self._swept = self._looks + 1, self._swept + swept_by_light
+        if body.upright:
+            self.trajectory.add(body.box)
+        is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
+        if reason := "too few frames" if is_jerky else obstacle(body, self.view):
+            self.obstacles[reason] += 1
+            return []
+        silhouette = normalise(body.mask)
+        if silhouette is None or not self._has_usual_height(ms, body.box.height):
+            return []
+        # Among outlines that mostly show company, one that does not is a fluke.
+        self._company += (100 * (not body.alone) - self._company) // 4
+        if self._company > 30 or not body.alone:
+            self.obstacles["overlapping"] += 1
+            return []
+        self._usable.append((ms, body.box, body.mask))
+        return self._noted(self._detector.push(ms, silhouette))
+
+    def finish(self) -> list[Cycle]:
+        return self._noted(self._detector.flush())
+
+    def walk(self) -> Walk:
+        rows = self._usable
+        return Walk(self.view, [r[0] for r in rows], [r[1] for r in rows], [r[2] for r in rows])
+
+    def obstacle(self) -> Reason:
+        """The main reason why there is no cycle."""
+        if self.doubt == "changing light":
+            return "changing light"
+        tally = self.obstacles.copy()
+        tally["too few steps"] += len(self._usable) // 2 + 1
+        return tally.most_common(1)[0][0]
+
+    def _has_usual_height(self, ms: int, height: int) -> bool:
+        """False for a mask that has just lost its head or legs, or gained a shadow."""
+        self._heights.append((ms, height))
+        while ms - self._heights[0][0] > _HEIGHT_MEMORY_MS:
+            self._heights.popleft()
+        usual = median_low(height for _, height in self._heights)
+        return 7 * abs(height - usual) <= usual
+
+    def _noted(self, cycles: list[Cycle]) -> list[Cycle]:
+        self.periods.extend(cycle.period.ms for cycle in cycles)
+        return cycles

@@ -1,0 +1,146 @@
+"""Finds the bodies in a frame: change says where to look, and the refiner draws the outline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgegait.compute.arrays import Image
+from edgegait.vision.background import Background
+from edgegait.vision.boxes import Box, blobs, merged
+from edgegait.vision.refiner import Refiner
+from edgegait.vision.shapes import Kind, Shapes
+from edgegait.vision.subtractors import Subtractor
+from edgegait.vision.zones import Zones
+
+MOST_BODIES = 12
+_WIDEST = 3  # times its height; anything wider is a shadow or a car
+_LEAST_BULK = 11  # per cent of the square of its height; streaks of rain have less
+_SMALLEST_PX = 20
+_SMALLEST_SHARE = 12  # a body is at least the frame's height over this
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Box
+    mask: Image  # 0/255, the size of the box
+    colours: tuple[int, ...]  # mean B, G and R of the upper and the lower half
+    upright: bool  # shaped like a person
+    kind: Kind
+    light: int  # grey level of the body or of what is behind it, whichever is brighter
+
+    @property
+    def alone(self) -> bool:
+        return self.kind is Kind.WALKER
+
+    def mask_in(self, view: Box) -> Image:
+        """The mask at the size of the whole frame."""
+        shift = np.array([[1, 0, self.box.left], [0, 1, self.box.top]], float)
+        return cv2.warpAffine(self.mask, shift, (view.width, view.height), flags=cv2.INTER_NEAREST)
+
+
+class BodyDetector:
+    def __init__(
+        self, refiner: Refiner | Subtractor, shapes: Shapes, zones: Zones, background: Background
+    ) -> None:
+        self.background, frame = background, background.image
+        self._refiner, self._shapes, self._zones = refiner, shapes, zones
+        self._view = Box(0, 0, frame.shape[1], len(frame))
+        self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
+
+    def detect(
+        self, frame: Image, changes: list[Box], expected: list[Box], walkers: list[Box]
+    ) -> list[Detection]:
+        """`expected` is where the tracker predicts people; `walkers` were lately seen alone."""
+        if isinstance(self._refiner, Subtractor):
+            self._refiner.see(frame)
+        regions = self._regions(changes, expected)
+        found: list[Detection] = []
+        for region in sorted(regions, key=lambda box: -box.height)[:MOST_BODIES]:
+            covered, mask = self._refiner.outline(frame, self.background.image, region)
+            pieces = [box for box in blobs(mask) if 400 * box.area > region.height**2]
+            for piece in merged(pieces, _one_body):
+                box = piece.moved(covered.left, covered.top)
+                # The margin of one region may show part of a neighbour, who has a region too.
+                own = box.overlap(region)
+                is_own = own and all(own >= box.overlap(other) for other in regions)
+                if (
+                    is_own
+                    and box.height >= self._smallest
+                    and self._zones.hold(box)
+                    and self._stands_out(box, mask[piece.pixels])
+                ):
+                    found.append(self._detection(frame, box, mask[piece.pixels], walkers))
+        return found[:MOST_BODIES]
+
+    def _stands_out(self, box: Box, mask: Image) -> bool:
+        return 7 * self.background.changed_area(box) > cv2.countNonZero(mask)
+
+    def _detection(self, frame: Image, box: Box, mask: Image, walkers: list[Box]) -> Detection:
+        pixels, waist = frame[box.pixels], box.height // 2
+        upper, lower = (
+            cv2.mean(pixels[:waist], mask[:waist]),
+            cv2.mean(pixels[waist:], mask[waist:]),
+        )
+        colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
+        light = max(sum(colours) // 6, self.background.brightness(box))
+        is_same = any(
+            2 * w.overlap(box) > box.area and 8 * abs(w.height - box.height) < box.height
+            for w in walkers
+        )
+        kind = Kind.WALKER if is_same else self._shapes.kind(mask)
+        upright = kind is not Kind.THING and self._is_upright(box, mask)
+        return Detection(box, mask, colours, upright, kind, light)
+
+    def _is_upright(self, box: Box, mask: Image) -> bool:
+        """Narrow at the head and chest, as no pet or car is once it is in full view."""
+        height = box.height
+        if box.left == 0 or box.right == self._view.right or 2 * box.width > 3 * height:
+            return False
+        if 100 * cv2.countNonZero(mask) < _LEAST_BULK * height**2:
+            return False
+        crown, chest = mask[: height // 12 + 1], mask[height // 5 : height // 2]
+        has_head = box.top == 0 or 3 * cv2.countNonZero(crown) < height * len(crown)
+        return has_head and 10 * cv2.countNonZero(chest) < 7 * height * len(chest)
+
+    def _is_entering(self, box: Box) -> bool:
+        """Part of a body at the side of the view, which is not yet worth an outline."""
+        return (box.left == 0 or box.right >= self._view.right) and 5 * box.width < 2 * box.height
+
+    def _regions(self, changes: list[Box], expected: list[Box]) -> list[Box]:
+        """Boxes about one body high. Known bodies set the scale, since change includes shadows."""
+        changes = sorted(changes, key=lambda box: -box.area)[: 3 * MOST_BODIES]
+        known = [box for box in expected if any(map(box.overlap, changes))]
+        new = [change for change in changes if not any(change.overlap(box) for box in known)]
+        regions = []
+        new = [box for box in merged(new, _one_body) if not self._is_entering(box)]
+        for body in known:
+            region = body
+            for change in changes:
+                if change.overlap(body) and not any(change.overlap(b) for b in known if b != body):
+                    above_ground = change._replace(bottom=body.bottom - body.height // 4)
+                    left, right = self.background.changed_columns(above_ground)
+                    if right > left:
+                        region = region.union(Box(left, change.top, right, body.bottom))
+            regions.append(region)
+        regions = merged(regions + new, Box.overlap)
+        return [
+            box
+            for box in regions
+            if 5 * box.height >= 4 * self._smallest
+            and box.width < _WIDEST * box.height
+            and self._zones.hold(box)
+        ]
+
+
+def _one_body(a: Box, b: Box) -> bool:
+    """Pieces that lie one above the other, or a hand or foot beside a body."""
+    whole = a.union(b)
+    gap = whole.height - a.height - b.height
+    shared = a.width + b.width - whole.width
+    small, large = sorted((a.height, b.height))
+    stacked = 2 * shared > min(a.width, b.width) and 5 * gap < 2 * whole.height
+    limb = 3 * small < large and 12 * gap < large and -12 * shared < large
+    return stacked or limb

@@ -1,1 +1,0 @@
-"""What one tracked person's passing amounts to."""
