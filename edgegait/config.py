@@ -37,7 +37,10 @@ PLACEMENT = {
 DOORS_OWN = PLACEMENT | {
     "device",
     "source",
+    "face_source",
+    "camera_certificate",
     "camera_size",
+    "pixel_aspect",
     "broker",
     "mqtt_version",
     "username",
@@ -91,6 +94,8 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
         )
     )
     source: str | int | None = None
+    face_source: str | None = None
+    camera_certificate: str | None = None
     model: str = "gait"
     matcher: MatcherName = "network"
     runtime: Literal["cpu", "litert", "cuda", "tensorrt"] = "cpu"
@@ -100,9 +105,10 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     environment: Literal["air", "underwater"] = "air"
     face_models: str = "faces"
     false_accept_cost: Annotated[float, Meta(ge=1, le=1e9)] = USUAL_COST
-    learn_clothes_days: Annotated[int, Meta(ge=0, le=30)] = 3
+    learn_clothes_days: Annotated[int, Meta(ge=0, le=730)] = 180
 
     camera_size: tuple[Side, Side] | None = None
+    pixel_aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
     rotation: Literal[0, 90, 180, 270] = 0
     mirror: bool = False
     camera_height_m: Annotated[float, Meta(ge=0.3, le=20)] | None = None

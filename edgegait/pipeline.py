@@ -131,6 +131,20 @@ class Pipeline:
         return self.scene.tracklets.values() if self.scene else ()
 
     @property
+    def uses_faces(self) -> bool:
+        return bool(self._faces)
+
+    @property
+    def is_tracking(self) -> bool:
+        """Whether anything is being followed, so that the next frames are needed."""
+        return bool(self.tracklets or self.open_visits.by_face)
+
+    @property
+    def wants_face(self) -> bool:
+        """Whether a full-size frame would be searched for faces now."""
+        return self.uses_faces and self.occupied
+
+    @property
     def occupied(self) -> bool:
         return bool(self.open_visits.by_face) or any(t.track.is_person for t in self.tracklets)
 

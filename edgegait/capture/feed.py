@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
+from typing import Protocol
 
 import cv2
 
@@ -26,6 +27,19 @@ _FULL_SIZE_SLOTS = 4
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
+class Viewer(Protocol):
+    """What the reader of a feed needs from it at the moment."""
+
+    @property
+    def uses_faces(self) -> bool: ...
+
+    @property
+    def is_tracking(self) -> bool: ...
+
+    @property
+    def wants_face(self) -> bool: ...
+
+
 class Feed:
     """Frames come at the working size or, with `full_size`, as large as the ring allows.
 
@@ -33,8 +47,14 @@ class Feed:
     """
 
     def __init__(
-        self, source: Source, settings: Settings, *, loop: bool = False, full_size: bool = False
+        self,
+        source: Source,
+        settings: Settings,
+        *,
+        loop: bool = False,
+        viewer: Viewer | None = None,
     ) -> None:
+        full_size = bool(viewer and viewer.uses_faces)
         self.ring = FrameRing(settings.buffer_mb << 20, live=source.live)
         self._source, self._settings, self._loop, self._full_size = (
             source,
@@ -48,6 +68,10 @@ class Feed:
         self._heard_at = time.monotonic()  # of a frame, or of a failure to get one
         self._size: tuple[int, ...] = ()
         self._resized_at = -math.inf
+
+    @property
+    def dropped(self) -> int:
+        return self.ring.dropped
 
     @property
     def problem(self) -> str | None:

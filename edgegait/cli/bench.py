@@ -73,9 +73,7 @@ def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[st
     with closing(Pipeline.at(folder, settings)) as pipeline:
         pipeline.lap = watch.lap
         if text:
-            frames = frames_of(
-                open_source(text, settings), settings, full_size=bool(pipeline.recogniser.faces)
-            )
+            frames = frames_of(open_source(text, settings), settings, viewer=pipeline)
         else:
             frames = DOORWAY.film(
                 [approach(1, 0), replace(crossing(2, 0), start_s=4)], settings.max_fps

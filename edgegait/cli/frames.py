@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from edgegait.capture.feed import Feed
+from edgegait.capture.feed import Feed, Viewer
 from edgegait.capture.sources import Source, open_source
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
@@ -29,7 +29,7 @@ def door_source(folder: Path, settings: Settings, options: Namespace) -> Source:
 
 
 def frames_of(
-    source: Source, settings: Settings, live_s: float = math.inf, *, full_size: bool = False
+    source: Source, settings: Settings, live_s: float = math.inf, *, viewer: Viewer | None = None
 ) -> Iterator[tuple[Image, float]]:
     """A camera is watched for `live_s`. The bar shows only on a terminal."""
     from tqdm import tqdm
@@ -38,7 +38,7 @@ def frames_of(
     with tqdm(
         desc=Path(source.name).name, total=source.length, unit="frame", leave=False, disable=None
     ) as bar:
-        for taken in Feed(source, settings, full_size=full_size):
+        for taken in Feed(source, settings, viewer=viewer):
             if time.monotonic() > deadline:
                 return
             if taken:

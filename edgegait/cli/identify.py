@@ -40,9 +40,7 @@ def identify(options: Namespace) -> None:
             if not (source := films.get(text)):
                 _print_ended(pipeline.identify_photo(read_photo(Path(text))), text, options.json)
                 continue
-            for frame, seconds in frames_of(
-                source, settings, full_size=bool(pipeline.recogniser.faces)
-            ):
+            for frame, seconds in frames_of(source, settings, viewer=pipeline):
                 visits = pipeline.process(frame, seconds)
                 _print_ended(visits, source.name, options.json)
                 if video:

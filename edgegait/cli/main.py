@@ -17,6 +17,7 @@ _EXTRAS = {
     "amqtt": "demo",
     "cheroot": "setup",
     "flask": "setup",
+    "pi_heif": "heic",
     "matplotlib": "lab",
     "motmetrics": "lab",
     **dict.fromkeys(

@@ -64,9 +64,7 @@ class Service:
         )
         # With a broker to tell of it, a failed camera is waited for; without, it is an error.
         loop |= source.live and bool(self._broker)
-        self._feed = Feed(
-            source, settings, loop=loop, full_size=bool(self._pipeline.recogniser.faces)
-        )
+        self._feed = Feed(source, settings, loop=loop, viewer=self._pipeline)
         self._health, self._heartbeat, self._watchdog = Health(), Heartbeat(), Watchdog()
         self._page: Page | None = None
         self._is_only_for_the_page = False
@@ -124,9 +122,9 @@ class Service:
             self._close_page()
             self._deliver(self._pipeline.finish())
 
-    def _process(self, frame: Image, seconds: float) -> None:
+    def _process(self, frame: Image, seconds: float, detail: Image | None = None) -> None:
         start = time.monotonic()
-        self._deliver(self._pipeline.process(frame, seconds))
+        self._deliver(self._pipeline.process(frame, seconds, detail))
         self._frames.append((start, time.monotonic() - start))
         self._health.see(frame)
 
@@ -198,7 +196,7 @@ class Service:
             version=__version__,
             runtime=self._pipeline.recogniser.model.runtime,
             fps=self._fps,
-            frames_dropped=self._feed.ring.dropped,
+            frames_dropped=self._feed.dropped,
             frame_ms=round(1000 * sum(spent for _, spent in self._frames) / max(count, 1), 2),
             delivery_ms=delivery.latency_ms,
             outbox=delivery.waiting,
