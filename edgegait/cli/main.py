@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from edgegait.cli.arguments import parser_of_commands
-from edgegait.errors import EdgegaitError
+from edgegait.errors import EdgegaitError, InputError
 
 _MOST_PIXELS = 8192 * 8192
+_MAY_MAKE_A_FOLDER = {"calibrate", "demo", "enrol", "fetch", "join", "run", "setup"}
 _EXTRAS = {
     "amqtt": "demo",
     "cheroot": "setup",
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(_MOST_PIXELS))
     module, function = options.handler
     try:
+        if options.data_dir and function not in _MAY_MAKE_A_FOLDER:
+            _check_folder(options.data_dir)
         return getattr(import_module(f"edgegait.cli.{module}"), function)(options) or 0
     except KeyboardInterrupt:
         return 130
@@ -56,6 +59,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _check_folder(named: str) -> None:
+    if not os.path.isdir(os.path.expanduser(named)):
+        raise InputError(f"{named}: there is no such data folder")
 
 
 def _fail(message: str) -> int:

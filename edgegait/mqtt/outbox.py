@@ -2,61 +2,109 @@
 
 from __future__ import annotations
 
+import json
+import logging
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
+from edgegait.errors import StorageError
 from edgegait.events import Visit, scope_of
 from edgegait.roster.names import folded
-from edgegait.storage.database import Database
+from edgegait.storage.database import SideDatabase
 
 CAPACITY = 10_000
 _MIGRATIONS = [
     ["CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, person TEXT, visit TEXT NOT NULL)"]
 ]
+# A row that is not JSON has no device, so it falls to whoever takes the leftovers.
+_DEVICE = "CASE WHEN json_valid(visit) THEN json_extract(visit, '$.device') END"
+_OURS = f"coalesce({_DEVICE}, '') NOT IN (SELECT value FROM json_each(?))"
+_log = logging.getLogger(__name__)
+
+
+def name_in(visit: Visit) -> str | None:
+    """The person whom a visit names, or suggests as the likeliest."""
+    likeliest = msgspec.to_builtins(getattr(visit, "likeliest", None))
+    return visit.person or (likeliest["person"] if likeliest else None)
 
 
 class Outbox:
-    """A queue on disk. When it is full, the oldest entries go, and are counted."""
+    """A queue on disk. When it is full, the oldest entries go, and are counted.
 
-    def __init__(self, folder: Path, capacity: int = CAPACITY) -> None:
+    The cameras of one service share the file. Each leaves the visits of the `others` alone.
+    """
+
+    def __init__(
+        self, folder: Path, capacity: int = CAPACITY, others: Collection[str] = ()
+    ) -> None:
         self.dropped = 0
-        self._db, self._capacity = Database(folder / "outbox.db", _MIGRATIONS), capacity
+        self._db, self._capacity = SideDatabase(folder / "outbox.db", _MIGRATIONS), capacity
+        self._others = json.dumps(list(others))
 
     def __len__(self) -> int:
-        return int(self._db.query("SELECT count(*) FROM outbox")[0][0])
+        return int(self._db.query(f"SELECT count(*) FROM outbox WHERE {_OURS}", self._others)[0][0])
 
     def add(self, visit: Visit) -> None:
         with self._db.transaction():
-            person = visit.person and folded(visit.person)
+            name = name_in(visit)
             self._db.query(
-                "INSERT INTO outbox (person, visit) VALUES (?, ?)", person, visit.to_json()
+                "INSERT INTO outbox (person, visit) VALUES (?, ?)",
+                name and folded(name),
+                visit.to_json(),
             )
-            excess = max(len(self) - self._capacity, 0)
-            self._db.query(
-                "DELETE FROM outbox WHERE id IN (SELECT id FROM outbox ORDER BY id LIMIT ?)", excess
+            self.dropped += len(
+                self._db.query(
+                    """DELETE FROM outbox WHERE id IN
+                    (SELECT id FROM outbox ORDER BY id DESC LIMIT -1 OFFSET ?) RETURNING id""",
+                    self._capacity,
+                )
             )
-            self.dropped += excess
 
     def oldest(self) -> tuple[int, Visit] | None:
-        rows = self._db.query("SELECT id, visit FROM outbox ORDER BY id LIMIT 1")
-        return (rows[0][0], msgspec.json.decode(rows[0][1], type=Visit)) if rows else None
+        """An entry that cannot be read is dropped and counted, or it would block the rest."""
+        first = f"SELECT id, CAST(visit AS BLOB) FROM outbox WHERE {_OURS} ORDER BY id LIMIT 1"
+        while rows := self._db.query(first, self._others):
+            if visit := _decoded(rows[0][1]):
+                return rows[0][0], visit
+            _log.warning("a visit in %s cannot be read, and is dropped", self._db.path)
+            self.remove(rows[0][0])
+            self.dropped += 1
+        return None
+
+    def check_readable(self) -> None:
+        rows = self._db.query("SELECT CAST(visit AS BLOB) FROM outbox")
+        if rows and not any(_decoded(text) for (text,) in rows):
+            raise StorageError(f"no visit in {self._db.path} can be read")
 
     def remove(self, entry: int) -> None:
-        self._db.query("DELETE FROM outbox WHERE id = ?", entry)
+        self._db.erasing(lambda: self._db.query("DELETE FROM outbox WHERE id = ?", entry))
 
     def forget(self, name: str) -> None:
-        self._db.query("DELETE FROM outbox WHERE person = ?", folded(name))
+        erase = "DELETE FROM outbox WHERE person = ?"
+        self._db.erasing(lambda: self._db.query(erase, folded(name)))
 
     def withdraw(self, name: str, scope: str) -> None:
-        with self._db.transaction():
-            rows = self._db.query("SELECT id, visit FROM outbox WHERE person = ?", folded(name))
-            for entry, text in rows:
-                visit = msgspec.json.decode(text, type=Visit)
-                traits = {key: t for key, t in visit.traits.items() if scope_of(key) != scope}
-                text = replace(visit, traits=traits).to_json()
-                self._db.query("UPDATE outbox SET visit = ? WHERE id = ?", text, entry)
+        def erase_labels() -> None:
+            theirs = "SELECT id, CAST(visit AS BLOB) FROM outbox WHERE person = ?"
+            for entry, text in self._db.query(theirs, folded(name)):
+                if visit := _decoded(text):
+                    traits = {key: t for key, t in visit.traits.items() if scope_of(key) != scope}
+                    text = replace(visit, traits=traits).to_json()
+                    self._db.query("UPDATE outbox SET visit = ? WHERE id = ?", text, entry)
+                else:
+                    self._db.query("DELETE FROM outbox WHERE id = ?", entry)
+
+        self._db.erasing(erase_labels)
 
     def close(self) -> None:
         self._db.close()
+
+
+def _decoded(text: bytes | None) -> Visit | None:
+    try:
+        return msgspec.json.decode(text or b"", type=Visit)
+    except (msgspec.MsgspecError, ValueError):
+        return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
@@ -10,8 +11,10 @@ from pathlib import Path
 from edgegait.mqtt.outbox import Outbox
 from edgegait.roster.sharing import SharedRoster
 from edgegait.roster.store import Roster
+from edgegait.storage.damage import SUFFIX, age_s, damaged_files
 
 _SYNCHRONISED = range(5)  # TIME_OK to TIME_WAIT
+_DAMAGED_KEPT_S = 7 * 86400
 
 
 def erase(folder: Path, name: str) -> None:
@@ -22,6 +25,7 @@ def erase(folder: Path, name: str) -> None:
     finally:
         with closing(Outbox(folder)) as outbox:
             outbox.forget(name)
+    _empty_damaged_files(folder)
 
 
 def withdraw(folder: Path, name: str, scope: str) -> None:
@@ -30,6 +34,15 @@ def withdraw(folder: Path, name: str, scope: str) -> None:
         roster.withdraw(name, scope)
     with closing(Outbox(folder)) as outbox:
         outbox.withdraw(name, scope)
+    _empty_damaged_files(folder)
+
+
+def _empty_damaged_files(folder: Path) -> None:
+    """One person cannot be picked out of a damaged database. The empty file keeps the report."""
+    for path in folder.glob(f"*.db{SUFFIX}"):
+        before = path.stat()
+        os.truncate(path, 0)
+        os.utime(path, (before.st_atime, before.st_mtime))
 
 
 def clock_is_confirmed() -> bool:
@@ -44,6 +57,9 @@ def erase_lapsed(folder: Path) -> None:
         names = roster.lapsed() if clock_is_confirmed() else []
     for name in names:
         erase(folder, name)
+    for path in damaged_files(folder):
+        if path.stem != "roster.db" and age_s(path) > _DAMAGED_KEPT_S:
+            path.unlink(missing_ok=True)
 
 
 def erase_uids(folder: Path, uids: Collection[str]) -> None:

@@ -103,7 +103,8 @@ class Roster:
             )
 
     def unlearn_expired(self) -> None:
-        self.database.query("DELETE FROM walks WHERE expires < ?", _today())
+        expired = "DELETE FROM walks WHERE expires < ?"
+        self.database.erasing(lambda: self.database.query(expired, _today()))
 
     def scopes(self, name: str) -> set[str]:
         given = "SELECT scope FROM consents JOIN people ON person = id WHERE folded = ?"
@@ -113,13 +114,15 @@ class Roster:
         }
 
     def withdraw(self, name: str, scope: str) -> None:
-        with self.database.transaction():
+        def erase() -> None:
             person = self._id(name)
             self.database.query(
                 "DELETE FROM consents WHERE person = ? AND scope = ?", person, scope
             )
             if scope == "custom":
                 self.database.query("DELETE FROM answers WHERE person = ?", person)
+
+        self.database.erasing(erase)
 
     def set_answers(self, question: str, answers: Mapping[str, str]) -> None:
         """`answers` is by name, and takes the place of all earlier ones."""
@@ -139,19 +142,21 @@ class Roster:
 
     def forget(self, name: str) -> None:
         """Only a random number stays, by which no copy of the roster can bring them back."""
-        with self.database.transaction():
-            person = self._id(name)
-            self.database.query(
-                "REPLACE INTO forgotten (uid) SELECT uid FROM people WHERE id = ?", person
-            )
-            self.database.query("DELETE FROM people WHERE id = ?", person)
+
+        def erase() -> None:
+            # The deletion comes first, so that the new row finds room on a full disk.
+            delete = "DELETE FROM people WHERE id = ? RETURNING uid"
+            ((uid,),) = self.database.query(delete, self._id(name))
+            self.database.query("REPLACE INTO forgotten (uid) VALUES (?)", uid)
+
+        self.database.erasing(erase)
 
     def names(self) -> dict[str, str]:
         """By uid, which is the same at every door of a fleet."""
         return dict(self.database.query("SELECT uid, name FROM people"))
 
     def drop_walk(self, name: str, walk: int) -> None:
-        with self.database.transaction():
+        def erase() -> None:
             owned = [
                 row[0]
                 for row in self.database.query(
@@ -161,6 +166,8 @@ class Roster:
             if walk not in owned:
                 raise InputError(f"{name} has no walk {walk}; `edgegait people --walks` lists them")
             self.database.query("DELETE FROM walks WHERE id = ?", walk)
+
+        self.database.erasing(erase)
 
     def lapsed(self) -> list[str]:
         """The people whose consent has ended."""

@@ -71,14 +71,16 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def locked(path: Path, *, or_else: str | None = None) -> Iterator[None]:
-    """Wait for other processes to let go of this lock; or, given `or_else`, raise that."""
-    path.touch(0o600)
-    with path.open() as lock:
+    """Lock a file or a folder. Wait for whoever holds it or, given `or_else`, raise that."""
+    lock = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o600)
+    try:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if or_else else 0))
         except BlockingIOError as error:
             raise EdgegaitError(or_else) from error
         yield
+    finally:
+        os.close(lock)
 
 
 def is_locked(path: Path) -> bool:

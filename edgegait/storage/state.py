@@ -8,26 +8,29 @@ from pathlib import Path
 from typing import Any
 
 from edgegait.errors import StorageError
-from edgegait.storage.database import Database
+from edgegait.storage.damage import DamagedError
+from edgegait.storage.database import Database, SideDatabase
 
 _MIGRATIONS = [["CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL)"]]
 _log = logging.getLogger(__name__)
 
 
 class StateStore:
-    def __init__(self, folder: Path) -> None:
-        self.database = Database(folder / "notes.db", _MIGRATIONS)
+    """A door can do without its state. A fleet keeps its doors' keys here, so it is `precious`."""
+
+    def __init__(self, folder: Path, *, precious: bool = False) -> None:
+        self._precious = precious
+        self.database = (Database if precious else SideDatabase)(folder / "notes.db", _MIGRATIONS)
 
     def get(self, key: str, default: Any = None) -> Any:
-        rows = self.database.query("SELECT value FROM notes WHERE key = ?", key)
-        return json.loads(rows[0][0]) if rows else default
+        return self._read("key = ?", key).get(key, default)
 
     def under(self, prefix: str) -> dict[str, Any]:
-        rows = self.database.query("SELECT key, value FROM notes WHERE instr(key, ?) = 1", prefix)
-        return {key.removeprefix(prefix): json.loads(value) for key, value in rows}
+        found = self._read("instr(key, ?) = 1", prefix)
+        return {key.removeprefix(prefix): value for key, value in found.items()}
 
     def set(self, key: str, value: object) -> None:
-        if self.get(key) != value:  # spares the card
+        if self.get(key) != value:  # needless writes wear the card
             self.database.query(
                 "REPLACE INTO notes (key, value) VALUES (?, ?)", key, json.dumps(value)
             )
@@ -41,3 +44,12 @@ class StateStore:
 
     def close(self) -> None:
         self.database.close()
+
+    def _read(self, condition: str, parameter: str) -> dict[str, Any]:
+        try:
+            rows = self.database.query(f"SELECT key, value FROM notes WHERE {condition}", parameter)
+            return {key: json.loads(value) for key, value in rows}
+        except (DamagedError, ValueError, TypeError) as error:
+            if self._precious:
+                raise DamagedError(f"{self.database.path} is damaged; restore a back-up") from error
+            return {}

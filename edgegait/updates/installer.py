@@ -13,6 +13,7 @@ from edgegait.config import DOORS_OWN
 from edgegait.errors import EdgegaitError, StorageError
 from edgegait.mqtt.outbox import Outbox
 from edgegait.roster.store import Roster
+from edgegait.storage.damage import DamagedError, damaged_files
 from edgegait.storage.database import Database
 from edgegait.storage.files import write_json
 from edgegait.storage.slots import RELEASED, Installed, Slots, python_in
@@ -36,8 +37,12 @@ def self_test(folder: Path, slot: Path, limit_s: float) -> None:
     (scratch := slot / "scratch").mkdir()
     try:
         for path in folder.glob("*.db"):
-            with closing(Database(path, [])) as database:
-                database.copy_to(scratch / path.name)
+            # A damaged file must not keep a door from its updates.
+            try:
+                with closing(Database(path, [])) as database:
+                    database.copy_to(scratch / path.name)
+            except DamagedError:
+                (scratch / path.name).unlink(missing_ok=True)
         command = python_in(slot, "edgegait.updates.selftest", str(folder), str(slot), str(scratch))
         done = subprocess.run(
             ["nice", *command], capture_output=True, text=True, errors="replace", timeout=limit_s
@@ -62,7 +67,10 @@ def _check_readable(scratch: Path) -> None:
             closing(Outbox(scratch)) as outbox,
             closing(StateStore(scratch)) as store,
         ):
-            roster.people(), roster.vectors(""), outbox.oldest(), store.get("")
+            roster.people(), roster.vectors(""), store.get("")
+            outbox.check_readable()
+        if damaged_files(scratch):
+            raise DamagedError
     except StorageError as error:
         raise UnfitError(
             "would change the databases so that no rollback could read them"

@@ -39,11 +39,8 @@ class Fleet:
     def __init__(self, folder: Path) -> None:
         if not (folder / FLEET_KEYS).exists():
             raise InputError(f"{folder} is not a fleet's folder; `edgegait fleet init` makes one")
-        self.folder, self.keys, self.store = (
-            folder,
-            read_json(folder / FLEET_KEYS, Keys),
-            StateStore(folder),
-        )
+        self.folder, self.keys = folder, read_json(folder / FLEET_KEYS, Keys)
+        self.store = StateStore(folder, precious=True)
 
     @classmethod
     def create(cls, folder: Path) -> Fleet:
