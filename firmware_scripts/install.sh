@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Installs or upgrades edgegait as a service: sudo firmware_scripts/install.sh [WHEEL]
+# Installs or upgrades edgegait as a service: sudo firmware_scripts/install.sh [--no-faces] [WHEEL]
 # Running it again is safe. The roster and the settings are never touched.
 set -euo pipefail
 umask 022
 here=$(cd "$(dirname "$0")" && pwd)
+faces=yes
+[ "${1:-}" != --no-faces ] || { faces=no && shift; }
 origin=${1:-$(dirname "$here")}
 home=/opt/edgegait
 
@@ -13,6 +15,7 @@ fail() {
 }
 
 [ "$(id -u)" = 0 ] || fail 'run it with sudo'
+[ $# -le 1 ] || fail 'usage: install.sh [--no-faces] [WHEEL]'
 [ -e "$origin" ] || fail "$origin does not exist"
 [ "$(dpkg --print-architecture)" != armhf ] || fail 'edgegait needs a 64-bit system'
 packages=(python3-venv)
@@ -30,15 +33,21 @@ fi
 
 id edgegait >/dev/null 2>&1 ||
     useradd --system --user-group --groups video --home-dir /var/lib/edgegait --shell /usr/sbin/nologin edgegait
+# A Jetson's GPU belongs to the group render.
+! getent group render >/dev/null || usermod --append --groups render edgegait
 install -d -m 700 -o edgegait -g edgegait /var/lib/edgegait
 
 # The new version is built beside the one in use, so that a failure leaves a working door.
 mkdir -p $home
 [ "$(readlink $home/current || true)" = one ] && next=two || next=one
 rm -rf "${home:?}/$next"
-python3 -m venv --system-site-packages --without-pip "$home/$next"
-pip=$(echo /usr/share/python-wheels/pip-*.whl)/pip
-"$home/$next/bin/python" "$pip" install --quiet --no-cache-dir \
+# A Pi needs the system's picamera2. On JetPack, pip would let the system's packages break the build.
+if [ $board = jetpack6 ]; then
+    python3 -m venv "$home/$next"
+else
+    python3 -m venv --system-site-packages "$home/$next"
+fi
+"$home/$next/bin/python" -m pip install --quiet --no-cache-dir \
     --constraint "$here/constraints/$board.txt" "$(realpath "$origin")[setup]"
 "$home/$next/bin/python" -c 'import edgegait; edgegait.GaitModel.load()'
 ln -sfn "$next" $home/next
@@ -48,6 +57,10 @@ install -m 755 "$here/edgegait" /usr/local/bin/edgegait
 install -m 755 "$here/take-bundle.sh" "$here/uninstall.sh" $home/
 install -D -m 644 -t /etc/systemd/system "$here/edgegait.service" "$here/edgegait-bundle.service"
 install -D -m 644 -t /etc/systemd "$here/journald@edgegait.conf"
+if [ $faces = yes ] && [ ! -e /var/lib/edgegait/faces/manifest.toml ]; then
+    /usr/local/bin/edgegait --data-dir /var/lib/edgegait models fetch ||
+        echo 'Going on with gait alone. To add faces later, run: sudo edgegait models fetch' >&2
+fi
 systemctl enable --quiet edgegait.service edgegait-bundle.service
 if [ -d /run/systemd/system ]; then
     systemctl daemon-reload

@@ -11,6 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 from zipfile import ZipFile, is_zipfile
 
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ PROVIDERS = {
     "cpu": "CPUExecutionProvider",
 }
 _PACKAGE = Path(__file__).parents[1]
+_engines: WeakValueDictionary[tuple[str, str], _Onnx | _LiteRT] = WeakValueDictionary()
+_loading = threading.Lock()
 
 
 def shipped(name: str) -> Path:
@@ -41,18 +44,31 @@ def installed_runtimes() -> list[str]:
     return found + ["litert"] * any(map(find_spec, ("ai_edge_litert", "tflite_runtime")))
 
 
+def _onnx_runtime(asked: str) -> str:
+    return asked if PROVIDERS.get(asked) in onnxruntime.get_available_providers() else "cpu"
+
+
 class Network:
-    """A model with one input and one output. Any thread may run it."""
+    """A model with one input and one output. Any thread may run it.
+
+    Networks of the same file share one session, however many cameras use them.
+    """
 
     def __init__(self, path: Path, input_name: str | None = None, runtime: str = "cpu") -> None:
         try:
             content = path.read_bytes()
-            engine = _LiteRT(content) if path.suffix == ".tflite" else _Onnx(content, runtime)
+            self.digest = hashlib.sha256(content).hexdigest()[:16]
+            runtime = "litert" if path.suffix == ".tflite" else _onnx_runtime(runtime)
+            with _loading:
+                if not (engine := _engines.get(key := (self.digest, runtime))):
+                    engine = _engines[key] = (
+                        _LiteRT(content) if runtime == "litert" else _Onnx(content, *key)
+                    )
         except OSError as error:
             raise InputError(f"{path}: cannot read the model: {error.strerror}") from error
         except ModuleNotFoundError as error:
             raise InputError(
-                f"{path}: install edgegait with the extra [litert] to run it"
+                f"{path}: install edgegait with the extra [{runtime}] to run it"
             ) from error
         except Exception as error:  # the runtimes' errors share no narrower base
             raise InputError(f"{path}: the model is damaged, or is not a model") from error
@@ -60,21 +76,25 @@ class Network:
             raise InputError(f"{path}: not a model that takes {input_name or 'one input'}")
         (self.input_shape,) = engine.inputs.values()
         self.run, self.metadata = engine.run, engine.metadata
-        self.digest = hashlib.sha256(content).hexdigest()[:16]
         self.runtime = engine.runtime  # the one in use, which may not be the one asked for
 
 
 class _Onnx:
-    def __init__(self, content: bytes, runtime: str) -> None:
+    def __init__(self, content: bytes, digest: str, runtime: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # its errors reach us as exceptions
-        wanted = runtime if runtime in installed_runtimes() and runtime in PROVIDERS else "cpu"
-        providers = list(PROVIDERS.values())[list(PROVIDERS).index(wanted) :]
-        session = self._session = onnxruntime.InferenceSession(content, options, providers)
+        if runtime == "cpu":
+            session = onnxruntime.InferenceSession(content, options, [PROVIDERS[runtime]])
+        else:
+            from edgegait.compute.gpu import gpu_session
+
+            providers = list(PROVIDERS.values())[list(PROVIDERS).index(runtime) :]
+            session, busiest = gpu_session(content, digest, options, providers)
+            runtime = next(name for name, provider in PROVIDERS.items() if provider == busiest)
+        self._session, self.runtime = session, runtime
         self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
         self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
-        self.runtime = next(n for n, p in PROVIDERS.items() if p == session.get_providers()[0])
 
     def run(self, batch: NDArray[Any]) -> NDArray[Any]:
         output: NDArray[Any] = self._session.run(None, dict.fromkeys(self.inputs, batch))[0]
