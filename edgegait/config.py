@@ -8,7 +8,7 @@ import socket
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import platformdirs
@@ -34,21 +34,10 @@ PLACEMENT = {
     "zone",
     "ignore",
 }
-DOORS_OWN = PLACEMENT | {
-    "device",
-    "source",
-    "face_source",
-    "camera_certificate",
-    "camera_size",
-    "pixel_aspect",
-    "broker",
-    "mqtt_version",
-    "username",
-    "password",
-    "ca_file",
-    "cert_file",
-    "key_file",
-}
+_VIEW = PLACEMENT | {"source", "face_source", "camera_certificate", "camera_size", "pixel_aspect"}
+_LOGIN = {"broker", "mqtt_version", "username", "password", "ca_file", "cert_file", "key_file"}
+DOORS_OWN = _VIEW | _LOGIN | {"device", "cameras"}
+MOST_CAMERAS = 32
 
 MatcherName = Literal[
     "network",
@@ -136,6 +125,8 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     stranger_cooldown_s: Annotated[float, Meta(ge=0, le=86400)] = 300
     trial_s: Annotated[float, Meta(ge=5, le=3600)] = 300
 
+    cameras: Annotated[dict[str, dict[str, Any]], Meta(max_length=MOST_CAMERAS)] = {}
+
     def __post_init__(self) -> None:
         force_setattr(self, "device", unicodedata.normalize("NFC", self.device))
         if not re.fullmatch(DEVICE_NAME, self.device):
@@ -144,6 +135,12 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
             raise InputError("give all of camera_height_m, camera_tilt_deg and camera_fov_deg")
         if self.buffer_mb << 20 < 2 * 3 * 2.5 * self.working_height**2:
             raise InputError("buffer_mb is too small for two wide frames of this working_height")
+        tables = {unicodedata.normalize("NFC", name): own for name, own in self.cameras.items()}
+        force_setattr(self, "cameras", tables)
+        if self.source is not None and self.device in tables:
+            raise InputError(f"`source` and [cameras.{self.device}] are both called {self.device}")
+        for name in tables:
+            self.camera(name)
 
     def __repr__(self) -> str:
         return f"Settings(device={self.device!r})"  # the rest may hold passwords
@@ -153,6 +150,28 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
             return msgspec.convert(asdict(self) | dict(changes), Settings)
         except msgspec.ValidationError as error:
             raise InputError(plainly(error)) from error
+
+    def camera(self, name: str | None) -> Settings:
+        """The settings of [cameras.NAME], which inherits all but the view from the top level.
+
+        Any other name gives the top level's own camera, under that name.
+        """
+        name = unicodedata.normalize("NFC", self.device if name is None else name)
+        if (own := self.cameras.get(name)) is None:
+            return self.changed({"device": name, "cameras": {}})
+        try:
+            if shared := own.keys() - _VIEW - _LOGIN:
+                raise InputError(f"`{min(shared)}` is not one of a camera's own keys")
+            unset = {k: v for k, v in asdict(Settings(device=name)).items() if k in _VIEW}
+            return self.changed(unset | own | {"device": name, "cameras": {}})
+        except InputError as error:
+            raise InputError(f"[cameras.{name}]: {error}") from error
+
+    @property
+    def devices(self) -> list[str]:
+        """The cameras' names. Beside [cameras.NAME], the top level is one only with a source."""
+        has_own = self.source is not None or not self.cameras
+        return [self.device] * has_own + list(self.cameras)
 
     @classmethod
     def load(cls, folder: Path, slot: Path | None = None) -> Settings:
@@ -164,7 +183,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
             read_toml(own, dict) if os.path.lexists(own) else {},
         )
         try:
-            settings = cls().changed(bundled | typed)
+            settings = cls().changed(overlaid(bundled, typed))
         except InputError as error:
             raise InputError(f"{own}: {error}") from error
         return settings.changed(
@@ -172,20 +191,38 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
         )
 
 
-def save_settings(folder: Path, changes: Mapping[str, object]) -> Settings:
-    """Change config.toml, keeping its comments. None removes a key."""
+def overlaid(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`upper` wins, key by key, also within a camera's table."""
+    merged = dict(lower)
+    for key, value in upper.items():
+        are_tables = isinstance(value, dict) and isinstance(lower.get(key), dict)
+        merged[key] = overlaid(lower[key], value) if are_tables else value
+    return merged
+
+
+def save_settings(
+    folder: Path, changes: Mapping[str, object], device: str | None = None
+) -> Settings:
+    """Change config.toml, keeping its comments, and give that camera's new settings.
+
+    None removes a key. The changes go in [cameras.DEVICE] if there is such a camera.
+    """
     import tomlkit  # slow to import, and seldom needed
 
-    Settings.load(folder).changed({k: v for k, v in changes.items() if v is not None})
+    before = Settings.load(folder)
+    before.camera(device).changed({k: v for k, v in changes.items() if v is not None})
     path = (folder / "config.toml").resolve()
     document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    table: Any = document
+    if device in before.cameras:
+        table = document.setdefault("cameras", tomlkit.table(True)).setdefault(device, {})
     for key, value in changes.items():
         if value is None:
-            document.pop(key, None)
+            table.pop(key, None)
         else:
-            document[key] = value
+            table[key] = value
     write_whole(path, document.as_string().encode())
-    return Settings.load(folder)
+    return Settings.load(folder).camera(device)
 
 
 def check_shared(changes: Mapping[str, object], *, may_be_unknown: bool = False) -> None:
@@ -202,5 +239,5 @@ def _known(written: Mapping[str, object]) -> dict[str, object]:
 
 
 def _layer(path: Path) -> dict[str, object]:
-    """Settings that a newer release wrote are its own business."""
+    """Keys that only a newer release knows are ignored, so that a rollback can start."""
     return _known(read_json(path, dict, missing={}))

@@ -2,16 +2,16 @@
 
 import os
 import re
-import select
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from edgegait.capture.feed import Feed
 from edgegait.config import Settings
-from tests.conftest import free_port, needs
+from edgegait.service import health
+from tests.conftest import free_port, needs, service
 
 
 def findings(edgegait, *words):
@@ -81,19 +81,84 @@ def test_bench_saves_a_runtime_that_is_clearly_faster(edgegait, folder, empty_sc
     assert edgegait("bench", empty_scene, "--json").lines[0]["runtime"] == "litert"
 
 
-@pytest.mark.parametrize("is_stuck", [False, True])
-def test_systemd_is_fed_unless_the_camera_is_stuck(
-    edgegait, empty_scene, tmp_path, monkeypatch, is_stuck
-):
-    monkeypatch.setattr(Feed, "is_stuck", is_stuck)
+def test_systemd_and_the_containers_health_check_are_fed(empty_scene, tmp_path, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", f"@edgegait-test-{os.getpid()}")
     monkeypatch.setenv("EDGEGAIT_HEARTBEAT", str(tmp_path / "alive"))
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0edgegait-test-{os.getpid()}")
-        assert edgegait("run", "--source", empty_scene).code == 0
-        heard = systemd.recv(99).split() if select.select([systemd], [], [], 0)[0] else []
-    assert heard == ([] if is_stuck else [b"READY=1", b"WATCHDOG=1"])
-    assert (tmp_path / "alive").exists() != is_stuck
+        systemd.settimeout(30)
+        with service("--source", empty_scene, "--loop"):
+            assert systemd.recv(99).split() == [b"READY=1", b"WATCHDOG=1"]
+    assert (tmp_path / "alive").exists()
+
+
+FAULTS = {
+    "driver has hung": "Feed.is_stuck = True; atexit.register(time.sleep, 99)",
+    "Timeout": "Health.see = lambda *_: watchdog.Watchdog().feed() or time.sleep(99)",
+    "ZeroDivisionError": "Delivery.send_oldest = lambda *_: 1 / 0",
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_hang_or_a_dead_thread_ends_the_service(empty_scene, mosquitto, fault):
+    script = f"""
+import atexit, sys, time
+from edgegait.capture.feed import Feed
+from edgegait.cli.main import main
+from edgegait.mqtt.delivery import Delivery
+from edgegait.service import watchdog
+from edgegait.service.health import Health
+watchdog._LIMIT_S = watchdog._TO_EXIT_S = 4
+{FAULTS[fault]}
+sys.exit(main())"""
+    words = "run", "--source", empty_scene, "--loop", "--broker", mosquitto.start().url
+    done = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, timeout=60)
+    assert done.returncode == 1 and fault.encode() in done.stderr
+
+
+def test_the_unit_follows_a_jetsons_camera_daemon():
+    unit = (Path(__file__).parents[1] / "firmware_scripts/edgegait.service").read_text()
+    assert re.search("^After=.*nvargus-daemon", unit, re.MULTILINE)
+    assert not re.search("^(PrivateTmp|BindPaths)=", unit, re.MULTILINE)
+
+
+@pytest.mark.parametrize("bus", ["soc", "soc@107c000000"])
+def test_throttling_is_read_on_a_pi_4_and_a_pi_5(tmp_path, monkeypatch, bus):
+    (firmware := tmp_path / bus / f"{bus}:firmware").mkdir(parents=True)
+    (firmware / "get_throttled").write_text("50005\n")
+    monkeypatch.setattr(health, "_PLATFORM", tmp_path)
+    assert health.is_throttled() is True
+
+
+def test_doctor_explains_a_broker_like_home_assistants(edgegait, mosquitto):
+    mosquitto.start("allow_anonymous false")
+    for broker, remedy in [
+        (f"127.0.0.1:{free_port()}", "mqtt://127.0.0.1"),
+        (f"127.0.0.1:{mosquitto.port}", "mqtt://127.0.0.1"),
+        (mosquitto.url, "no anonymous login"),
+    ]:
+        assert remedy in findings(edgegait, "--broker", broker)["broker login"]["remedy"]
+
+
+@pytest.mark.parametrize("file", ["outbox.db", "notes.db"])
+def test_a_damaged_side_file_is_found_and_stops_no_visit(edgegait, home, clip, mosquitto, file):
+    (home / file).write_bytes(bytes(8192))
+    assert file in findings(edgegait)["state files"]["text"]
+    visits = mosquitto.start().subscribe("edgegait/door/visit")
+    assert (
+        edgegait("run", "--source", clip(1, 2), "--broker", mosquitto.url, "--device=door").code
+        == 0
+    )
+    assert b'"one"' in visits.get(timeout=5).payload
+    assert file.encode() in mosquitto.retained("edgegait/door/stats")["edgegait/door/stats"]
+    assert "set aside" in findings(edgegait)["state files"]["text"]
+
+
+def test_doctor_says_who_holds_back_the_stranger_alarm(edgegait, home, faces, photo):
+    edgegait("enrol", "seated", photo(1), "--consent=identity")
+    found = findings(edgegait)
+    assert found["walks"]["text"].startswith("no walk of seated, which")
+    assert found["photos"]["text"].startswith("no photo of one, Zoë / #2+, which")
 
 
 def test_a_run_writes_nothing_at_home_and_connects_only_to_its_broker(

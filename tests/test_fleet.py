@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.request import urlopen
 
@@ -11,11 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import InputError
+from edgegait.capture.sources import open_source
 from edgegait.config import Settings
 from edgegait.fleet.protocol import Chunk, Command, Report, Restart, Status, decode, signed
+from edgegait.gait.network import GaitModel
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, LinkError, Message
+from edgegait.people.erasure import erase
 from edgegait.roster.store import Roster
+from edgegait.service.loop import Service
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from edgegait.web.invitation import Invitation
 from tests.conftest import FPS, HOUSEHOLD, eventually, free_port, listens
@@ -35,8 +40,8 @@ def fleet(edgegait, rig):
 
 @pytest.fixture
 def enrol(edgegait, rig, clip):
-    return lambda name, person, folder=None: edgegait(
-        "enrol", name, clip(person, 0), "--consent=identity", "--data-dir", folder or rig.folder
+    return lambda name, person, folder=None, take=0: edgegait(
+        "enrol", name, clip(person, take), "--consent=identity", "--data-dir", folder or rig.folder
     )
 
 
@@ -119,14 +124,15 @@ def test_one_enrolment_reaches_every_door_unreadably(rig, enrol, edgegait, clip)
     enrol("Zoë", 2, doors[0])  # the same person, enrolled at one door beforehand
     for door in doors:
         rig.updater(door)
-    enrol("Zoë", 1)
+    for name, person, take in ("Zoë", 1, 0), ("Zoë", 1, 1), ("other", 3, 0), ("other", 3, 1):
+        enrol(name, person, take=take)
     eventually(lambda: not rig.fleet.pending())
     assert (
         json.loads(edgegait("identify", clip(1, 2), "--json", "--data-dir", doors[1]).out)["person"]
         == "Zoë"
     )
     with closing(Roster(doors[0])) as roster:
-        assert len(roster.people()[0].walks) == 2
+        assert len(roster.person("Zoë").walks) == 3
     assert not any(b"Zo\xc3\xab" in m.payload or b"bits.npy" in m.payload for m in list(wire.queue))
     assert not any(topic.endswith("chunk") for topic in rig.mosquitto.retained("#"))
 
@@ -151,6 +157,57 @@ def test_forget_reaches_an_offline_door_and_no_back_up_undoes_it(
     rig.serve()
     rig.updater(back)
     eventually(lambda: names(back) == names(rig.folder) == names(front) == ["stays"])
+
+
+def test_someone_forgotten_at_one_door_is_missed_there_until_enrolled_again(
+    rig, fleet, enrol, empty_scene
+):
+    def roster_column():
+        return fleet("status").out.splitlines()[1].split()[3]
+
+    rig.serve()
+    enrol("one", 1)
+    rig.run(door := rig.board("door"), empty_scene)
+    eventually(lambda: not rig.fleet.pending())
+    assert fleet("command", "door", "forget", "one").code == 0
+    enrol("two", 2)
+    eventually(lambda: roster_column() == "lacks-1")
+    assert names(door) == ["two"]
+    enrol("one", 1, take=1)
+    eventually(lambda: roster_column() == "current")
+    assert names(door) == ["one", "two"]
+
+
+def test_a_door_with_damaged_files_fetches_its_roster_again(rig, enrol, empty_scene):
+    rig.serve()
+    enrol("stays", 1), enrol("gone", 2)
+    updater = rig.updater(door := rig.board("door"))
+    eventually(lambda: not rig.fleet.pending())
+    erase(door, "gone")
+    updater.report()
+    updater.hang_up()
+    for file in "roster.db", "outbox.db", "commanded.json", "slots/state.json":
+        (door / file).write_bytes(b"")
+    rig.run(door, empty_scene)
+    problem = rig.until("door/stats", lambda stats: stats["problem"])["problem"]
+    assert problem.endswith("commanded.json, outbox.db, roster.db, state.json")
+    eventually(lambda: names(door) and not rig.fleet.pending())
+    assert names(door) == ["stays"]
+
+
+def test_setting_a_model_leaves_the_roster_for_the_next_start(rig, fleet, home, clip):
+    door = rig.board("door", like=home)
+    service = Service(
+        door, Settings.load(door), lambda s: open_source(str(clip(1, 0)), s), print, loop=True
+    )
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(service.run)
+        rig.until("door/stats", bool)
+        assert fleet("command", "door", "set", "model", "gait-tflite").code == 0
+        running.result(20)
+    with closing(Roster(door)) as roster:
+        vectors = roster.vectors(GaitModel.load("gait-tflite").name)
+    assert service.wants_restart and {vector for *_, vector in vectors} == {None}
 
 
 def test_a_new_board_gets_everything_back_and_a_revoked_one_nothing(rig, fleet, enrol, tmp_path):
@@ -268,11 +325,25 @@ def test_status_lists_every_door_while_one_is_talking(rig, fleet):
     assert [row.split()[:3] for row in rows] == [["a", "online", "7"], ["b", "unseen", "7"]]
 
 
+@pytest.mark.parametrize(
+    ("states", "code"),
+    [("online online", 0), ("online offline", 1), ("offline offline", 1), ("", 1)],
+)
+def test_status_fails_when_a_door_is_offline(rig, fleet, states, code):
+    rig.board("a"), rig.board("b")
+    for door, state in zip("ab", states.split(), strict=False):
+        rig.mosquitto.publish(f"edgegait/{door}/availability", state, retain=True)
+    assert fleet("status").code == code
+
+
 def test_a_signed_command_opens_the_page_and_a_new_board_gets_its_marks(rig, fleet, empty_scene):
     rig.serve()
     rig.run(rig.board("door"), empty_scene)
     rig.until("door/stats", bool)
     replies = rig.mosquitto.subscribe("edgegait/door/reply")
+    busy = fleet("command", "door", "setup", "127.0.0.1", rig.mosquitto.port)
+    assert busy.refused("try another port") and not busy.out
+    replies.get(timeout=5)
     url = fleet("command", "door", "setup", "127.0.0.1", port := free_port()).out.split()[1]
     assert url.split("/")[3].encode() not in replies.get(timeout=5).payload
     eventually(lambda: listens(port))

@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 
 from edgegait import Visit
+from edgegait.config import Settings
+from edgegait.mqtt.broker import Broker
+from edgegait.mqtt.home_assistant import HomeAssistant
+from edgegait.mqtt.link import Link
+from edgegait.roster.store import Roster
 from edgegait.service import health
+from edgegait.storage.state import StateStore
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from tests.conftest import FPS, eventually
@@ -59,6 +65,50 @@ def test_forget_clears_every_retained_topic(run, edgegait, clip, mosquitto, empt
     run(empty_scene, "state")
     assert json.loads(mosquitto.retained(CONFIG)[CONFIG])["cmps"][uid] == {"p": "sensor"}
     assert not any(b"#2+" in payload for payload in mosquitto.retained("#").values())
+
+
+@pytest.mark.parametrize("change", ["home_assistant = false", 'device = "renamed"'])
+def test_topics_that_are_no_longer_used_keep_no_name(
+    edgegait, home, mosquitto, empty_scene, change
+):
+    words = "run", "--source", empty_scene, "--broker", mosquitto.start().url
+    edgegait(*words)
+    if "home_assistant" in change:  # as the first release left it, with no record of its topics
+        StateStore(home).set("retained", [])
+    (home / "config.toml").write_text(change)
+    edgegait("forget", "Zoë / #2+")
+    assert edgegait(*words).code == 0
+    retained = mosquitto.retained("#")
+    assert not any(b"#2+" in payload for payload in retained.values())
+    assert len(retained) == (3 if "home_assistant" in change else 6)
+
+
+def test_only_an_ended_visit_sounds_the_alarm_and_switches_wait_for_a_tick(folder, mosquitto):
+    settings, store = Settings(device="door", broker=mosquitto.start().url), StateStore(folder)
+    link, heard = Link(Broker(settings, folder)), mosquitto.subscribe("edgegait/door/alarm")
+    home = HomeAssistant(link, settings, Roster(folder), store)
+    link.start()
+    assert heard.get(timeout=20).payload == b"OFF"
+    stranger = Visit(
+        id="1",
+        device="door",
+        phase="decided",
+        status="stranger",
+        direction="approaching",
+        start_s=0,
+        end_s=1,
+    )
+    home.note(stranger)
+    home.note(replace(stranger, phase="ended", status="undetermined"))
+    link.post("edgegait/door/alarm", "so far")
+    home.note(replace(stranger, id="2", phase="ended"))
+    assert [heard.get(timeout=20).payload for _ in range(2)] == [b"so far", b"ON"]
+    mosquitto.publish("edgegait/door/set/muted", "ON")
+    eventually(lambda: home._switches["muted"])
+    assert not store.get("muted")
+    home.tick(occupied=False)
+    assert store.get("muted")
+    link.close(1)
 
 
 @pytest.mark.parametrize("allowed", [False, True])

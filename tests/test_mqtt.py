@@ -1,9 +1,13 @@
 import json
+import ssl
 import subprocess
 import sys
+import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
@@ -12,12 +16,17 @@ from hypothesis import strategies as st
 
 from edgegait import InputError, Visit
 from edgegait.config import Settings
+from edgegait.events import Trait
 from edgegait.lab.schemas import SCHEMAS, write_schemas
 from edgegait.mqtt import delivery as delivery_module
+from edgegait.mqtt import link as link_module
 from edgegait.mqtt.broker import Broker
+from edgegait.mqtt.connection import Connection, LinkError
 from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.outbox import Outbox
+from edgegait.people.erasure import erase, withdraw
+from edgegait.roster.store import Roster
 from edgegait.service import loop as service
 from tests.conftest import eventually
 
@@ -84,29 +93,49 @@ def test_visits_outlast_a_missing_broker_and_arrive_as_delayed(
     ]
 
 
-def test_after_an_outage_stale_decisions_are_dropped_and_ended_visits_keep_their_order(
-    folder, mosquitto, monkeypatch
+@pytest.mark.parametrize("has_outage", [False, True])
+def test_only_an_outage_drops_decisions_and_delays_ended_visits(
+    folder, mosquitto, monkeypatch, has_outage
 ):
-    monkeypatch.setattr(delivery_module, "FRESH_S", 0)
-    availability = mosquitto.start().subscribe("edgegait/door/availability")
-    link = Link(
-        Broker(Settings(broker=mosquitto.url), folder), availability="edgegait/door/availability"
-    )
-    delivery = Delivery(link, "door", Outbox(folder))
-    link.start()
-    availability.get(timeout=10)
-    mosquitto.stop()
-    eventually(lambda: link._wait_s >= 2)  # time enough to subscribe before it tries again
-    for number in range(20):
-        delivery.send(replace(VISIT, id=str(number), phase="decided"))
-        delivery.send(replace(VISIT, id=str(number)))
+    """The link's clock is moved on by the outage's length, and the freshness is the real one."""
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + lost_s, sleep=time.sleep)
+    lost_s = 0
+    for module in delivery_module, link_module:
+        monkeypatch.setattr(module, "time", clock)
     messages = mosquitto.start().subscribe("edgegait/door/visit")
+    link = Link(Broker(Settings(broker=mosquitto.url), folder))
+    delivery = Delivery(link, "door", Outbox(folder), Roster(folder))
+    link.start()
+    assert link.connected.wait(20)
+    if has_outage:
+        mosquitto.stop()
+        eventually(lambda: link.problem)
+        subscribed, connect = threading.Event(), Connection.__enter__
+        monkeypatch.setattr(Connection, "__enter__", lambda c: subscribed.wait(30) and connect(c))
+    for number in "012":
+        delivery.send(replace(VISIT, id=number, phase="decided"))
+        delivery.send(replace(VISIT, id=number))
+    if has_outage:
+        lost_s = delivery_module.FRESH_S + 1
+        messages = mosquitto.start().subscribe("edgegait/door/visit")
+        subscribed.set()
+    received = [payload(messages) for _ in range(3 if has_outage else 6)]
     link.close(20)
-    assert delivery.waiting == 0
-    received = [payload(messages) for _ in range(20)]
-    assert [(v["id"], v["phase"], v["delayed"]) for v in received] == [
-        (str(n), "ended", True) for n in range(20)
+    assert [(v["id"], v["delayed"]) for v in received if v["phase"] == "ended"] == [
+        (number, has_outage) for number in "012"
     ]
+    assert (delivery.waiting, messages.qsize()) == (0, 0)
+
+
+def test_two_doors_with_one_name_say_so(folder, mosquitto, monkeypatch, caplog):
+    monkeypatch.setattr(link_module, "_FIRST_WAIT_S", 0.05)
+    broker = Broker(Settings(broker=mosquitto.start().url), folder)
+    links = [Link(broker, "edgegait-door") for _ in range(2)]
+    for link in links:
+        link.start()
+    eventually(lambda: all(link.rivalry for link in links) and "same `device`" in caplog.text)
+    for link in links:
+        link.close(0)
 
 
 def test_a_denied_publish_is_reported_and_kept(
@@ -165,15 +194,63 @@ def test_a_full_outbox_drops_and_counts_its_oldest(folder):
         assert (len(outbox), outbox.dropped, outbox.oldest()[1].id) == (3, 2, "2")
 
 
-def test_a_full_disk_stops_no_delivery(folder, mosquitto):
+def test_visits_that_wait_in_memory_keep_their_order_and_follow_consent(folder, mosquitto):
+    roster, outbox = Roster(folder), Outbox(folder)
+    for name in "gone", "private":
+        roster.enrol(name, ["identity", "health"], [])
     messages = mosquitto.start().subscribe("edgegait/door/visit")
-    link, outbox = Link(Broker(Settings(broker=mosquitto.url), folder)), Outbox(folder)
+    link = Link(Broker(Settings(broker=mosquitto.url), folder))
+    delivery = Delivery(link, "door", outbox, roster)
+    delivery.send(replace(VISIT, id="saved"))
     outbox._db.query("PRAGMA max_page_count = 1")
-    Delivery(link, "door", outbox).send(replace(VISIT, id="x" * 20_000))
-    assert len(outbox) == 0
+    traits = {"gait": Trait("limping", 1, ""), "pace": Trait("slow", 1, "x" * 9000)}
+    for name in "gone", "private":
+        delivery.send(replace(VISIT, id=name, status="known", person=name, traits=traits))
+    delivery.send(replace(VISIT, id="last"))
+    assert (len(outbox), delivery.waiting) == (1, 4)
+    erase(folder, "gone")
+    withdraw(folder, "private", "health")
     link.start()
-    assert len(payload(messages)["id"]) == 20_000
+    received = [payload(messages) for _ in range(3)]
     link.close(1)
+    assert [(v["id"], list(v["traits"])) for v in received] == [
+        ("saved", []),
+        ("private", ["pace"]),
+        ("last", []),
+    ]
+
+
+def test_an_authority_made_by_mosquittos_recipe_is_accepted_for_its_own_host(
+    folder, mosquitto, monkeypatch
+):
+    def as_in_python_3_13(usual=ssl.create_default_context, **given):
+        context = usual(**given)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    (folder / "names").write_text("subjectAltName=IP:127.0.0.1")
+    new = "openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    for command in (
+        f"{new} -x509 -extensions v3_ca -keyout ca.key -out ca.crt -subj /CN=authority",
+        f"{new} -x509 -extensions v3_ca -keyout other.key -out other.crt -subj /CN=authority",
+        f"{new} -keyout key.pem -out request -subj /CN=broker",
+        "openssl x509 -req -in request -CA ca.crt -CAkey ca.key -extfile names -out cert.pem",
+    ):
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    mosquitto.start(
+        "allow_anonymous true", f"certfile {folder}/cert.pem", f"keyfile {folder}/key.pem"
+    )
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+
+    def connect(host, authority):
+        broker = Broker(Settings(broker=f"{host}:{mosquitto.port}", ca_file=authority), folder)
+        with Connection(broker, "", None, print, list):
+            pass
+
+    connect("127.0.0.1", "ca.crt")
+    for wrong in ("localhost", "ca.crt"), ("127.0.0.1", "other.crt"):
+        with pytest.raises(LinkError, match="certificate verify failed"):
+            connect(*wrong)
 
 
 def test_messages_match_their_published_schemas(edgegait, home, clip, mosquitto):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import threading
 from contextlib import closing
 from zipfile import ZipFile
 
@@ -24,6 +25,19 @@ from tests.fleet_rig import names, wheel
 
 def untested(*_):
     """In place of the self-test, for tests that are about the download."""
+
+
+def is_untouched(door):
+    slots = Slots(door)
+    return slots.state == State() and not {"a", "b"} & {*os.listdir(slots.folder)}
+
+
+def refuses(rig, door, words):
+    """With no self-test to stop it, a release that got through would be installed."""
+    updater = rig.updater(door, test=untested)
+    said = rig.says("door", words)
+    updater.hang_up()
+    return said["installed_version"] == "0" and is_untouched(door)
 
 
 @pytest.fixture
@@ -55,7 +69,7 @@ def test_settings_a_model_and_a_program_arrive_in_turn(rig, release, home, empty
 BROKEN = {
     "crashed": {"service/session.py": "MqttSession.tick = None\n"},
     "crashed on start": {"cli/run.py": "run = print\n"},
-    "hung": {"service/session.py": "MqttSession.tick = lambda *_: time.sleep(99)\n"},
+    "hung": {"service/session.py": "MqttSession.tick = lambda *_, **__: time.sleep(99)\n"},
     "self-test: RuntimeError: broken": {"__init__.py": "raise RuntimeError('broken')\n"},
     "no rollback could read": {
         "storage/state.py": "_MIGRATIONS.append(['ALTER TABLE notes RENAME TO other'])\n"
@@ -109,6 +123,18 @@ def test_a_self_test_that_is_killed_is_not_held_against_the_release(rig, release
     assert list(Slots(door).state.strikes.values()) == [1]
 
 
+def test_stopping_ends_a_self_test_and_the_updaters_thread(rig, release, tmp_path):
+    release(
+        "--wheel", wheel(tmp_path / "new.whl", {"__init__.py": "import time\ntime.sleep(99)\n"})
+    )
+    rig.serve()
+    updater = rig.updater(door := rig.board("door"))
+    eventually((door / "slots/a/scratch").exists)
+    updater.hang_up()
+    assert "updater" not in [thread.name for thread in threading.enumerate()]
+    assert Slots(door).state == State()
+
+
 def test_an_outage_during_the_trial_is_not_held_against_the_release(rig, release, empty_scene):
     door = rig.board("door")
     release(settings="max_fps = 20")
@@ -154,8 +180,7 @@ def test_a_changed_byte_is_refused(rig, release):
     (target,) = rig.folder.glob("repository/targets/*.onnx")
     target.write_bytes(b"!" + target.read_bytes()[1:])
     rig.serve()
-    rig.updater(rig.board("door"))
-    rig.says("door", "not the one that was signed")
+    assert refuses(rig, rig.board("door"), "not the one that was signed")
 
 
 def test_another_fleets_release_is_refused(rig, release, tmp_path):
@@ -164,18 +189,20 @@ def test_another_fleets_release_is_refused(rig, release, tmp_path):
     release(settings="max_fps = 20", fleet=tmp_path / "other")
     shutil.copytree(tmp_path / "other/repository", rig.folder / "repository", dirs_exist_ok=True)
     rig.serve()
-    rig.updater(door)
-    rig.says("door", "not signed by this fleet")
+    assert refuses(rig, door, "not signed by this fleet")
 
 
 def test_an_older_version_is_refused(rig, release):
+    release(settings="max_fps = 20")
     old = (stamp := rig.folder / "repository/metadata/timestamp.json").read_bytes()
-    release("--first", rig.board("other").name, settings="max_fps = 20")
+    release("--first", rig.board("other").name, settings="max_fps = 30")
     rig.serve()
-    rig.updater(rig.board("door"))
+    updater = rig.updater(door := rig.board("door"), test=untested)
     rig.says("door", "waits")
+    updater.hang_up()
     stamp.write_bytes(old)
-    rig.says("door", "older than")
+    rig.fleet.revoke("other")  # nothing but its age now holds the first release back
+    assert refuses(rig, door, "older than")
 
 
 def test_expired_metadata_is_refused_until_the_keys_are_rotated(
@@ -185,8 +212,9 @@ def test_expired_metadata_is_refused_until_the_keys_are_rotated(
         patch.setitem(repository._LIFE, "targets", -1)
         release(settings="max_fps = 20")
     rig.serve()
-    updater = rig.updater(rig.board("door"), test=untested)
+    updater = rig.updater(door := rig.board("door"), test=untested)
     rig.says("door", "expired, or this board's clock is wrong")
+    assert is_untouched(door)
     assert "warning" in edgegait("fleet", "status", rig.folder, "--broker", rig.mosquitto.url).out
     assert edgegait("fleet", "rotate", rig.folder).code == 0
     assert updater.switched.wait(20)
@@ -222,8 +250,7 @@ def test_an_endless_download_is_refused(rig, release, data, words):
 
     release("--model", shipped("gait.onnx"))
     rig.serve(Endless)
-    rig.updater(rig.board("door"))
-    rig.says("door", words)
+    assert refuses(rig, rig.board("door"), words)
 
 
 def test_a_download_goes_on_from_where_it_stopped(rig, release):

@@ -16,6 +16,7 @@ from edgegait.web.invitation import LOOPBACK, MINUTES, PORT
 
 _SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, csi) or a URL"
 _WATCH = "how long to watch a camera (default: 20)"
+_CAMERA = "which of several cameras, by its name in config.toml"
 _CONSENT = "what they agreed to: identity[,health,appearance,custom]"
 
 
@@ -71,6 +72,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add("--until", type=date.fromisoformat, metavar="YYYY-MM-DD", help="erase them after this day")
     add("--replace", action="store_true", help="discard their earlier walks, photos and consent")
     add("--seconds", type=float, default=20, help=_WATCH)
+    add("--device", metavar="NAME", help=_CAMERA)
     _add_matcher(add)
 
     add = command("people", "people", "list the enrolled people").add_argument
@@ -94,6 +96,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
         metavar="OUT.mp4",
         help="write a video with masks, tracks and names",
     )
+    add("--device", metavar="NAME", help=_CAMERA)
     _add_matcher(add)
 
     add = command(
@@ -112,6 +115,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
         "--fov", type=float, metavar="DEGREES", help="the field of view from side to side, if known"
     )
     add("--seconds", type=float, default=20, help=_WATCH)
+    add("--device", metavar="NAME", help=_CAMERA)
 
     action = group("traits", "labels that people gave about themselves")
     action("train", "learn and test them")("labels", type=Path, metavar="LABELS.csv")
@@ -125,12 +129,17 @@ def parser_of_commands() -> argparse.ArgumentParser:
         metavar="URL",
         help="HOST for TLS, or mqtt://HOST; without one, visits are printed",
     )
-    add("--device", metavar="ID", help="this door's name in topics (default: the host name)")
+    add(
+        "--device",
+        metavar="ID",
+        help="this door's name in topics (default: the host name), or one of several cameras",
+    )
     add("--loop", action="store_true", help="play a file for ever, at its own pace")
     _add_matcher(add)
 
     add = command("setup", "setup", "open the page for aiming, marking and enrolling").add_argument
     add("--source", help="if the service is not running; default: from config.toml")
+    add("--device", metavar="NAME", help=_CAMERA)
     add("--host", default=LOOPBACK, help="the address to listen on; 0.0.0.0 lets a phone in")
     add("--port", type=int, default=PORT)
     add("--minutes", type=float, default=MINUTES, help=f"how long it stays (default: {MINUTES})")
@@ -238,10 +247,12 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
         help="status, restart, setup [HOST [PORT]], forget NAME, or set KEY VALUE",
     )
     add("words", metavar="WORD", nargs="*")
+    add("--camera", metavar="NAME", help="for setup, one of the door's several cameras")
     add = command("enrol", "enrol someone who walks to a door now", "door", "broker")
     add("name", metavar="NAME")
     add("--consent", required=True, metavar="SCOPES", help=_CONSENT)
     add("--seconds", type=float, default=60, help="how long to watch (default: 60)")
+    add("--camera", metavar="NAME", help="one of the door's several cameras")
 
     command("backup", "write the whole fleet to one file")("file", type=Path, metavar="FILE")
     command("restore", "make a new folder from a back-up")("file", type=Path, metavar="FILE")

@@ -90,18 +90,24 @@ def serve(options: Namespace) -> None:
     server.run()
 
 
-def status(options: Namespace) -> None:
+def status(options: Namespace) -> int:
+    """Fails if a door of the fleet is offline, or if there are doors and none is online."""
     fleet = Fleet(options.folder)
     heard, pending = console.retained(fleet.broker(options.broker)), fleet.pending()
     rows = [["door", "state", "release", "roster", "fps", "notes"]]
-    for door in sorted({*heard, *fleet.doors()}):
+    reports, boards = fleet.reports(), fleet.cameras() | {door: door for door in fleet.doors()}
+    states = {}
+    for door in sorted({*heard, *boards}):
         stats, update = (_fields(heard[door].get(topic)) for topic in ("stats", "update"))
-        state = (
+        board = boards.get(door, door)
+        state = states[door] = (
             "revoked"
-            if fleet.is_revoked(door)
+            if fleet.is_revoked(board)
             else heard[door].get("availability", b"unseen").decode(errors="replace")
         )
-        roster = "pending" if door in pending else "current" if door in fleet.doors() else "own"
+        roster = "pending" if board in pending else "current" if door in boards else "own"
+        if roster == "current" and (lacks := reports[board].lacks):
+            roster = f"lacks-{lacks}"
         notes = "; ".join(
             map(str, filter(None, [stats.get("problem"), update.get("release_summary")]))
         )
@@ -115,6 +121,8 @@ def status(options: Namespace) -> None:
                 f"warning: updates stop when the {role} metadata expires on {expiry:%Y-%m-%d}; run"
                 " `fleet rotate`"
             )
+    is_dark = {*states.values()} - {"revoked"} and "online" not in states.values()
+    return int(bool(is_dark) or any(states.get(door) == "offline" for door in [*boards, *reports]))
 
 
 def command(options: Namespace) -> None:
@@ -124,11 +132,11 @@ def command(options: Namespace) -> None:
         case ["restart"]:
             action = protocol.Restart()
         case ["setup"]:
-            action = protocol.Setup(LOOPBACK, PORT)
+            action = protocol.Setup(LOOPBACK, PORT, options.camera)
         case ["setup", host]:
-            action = protocol.Setup(host, PORT)
+            action = protocol.Setup(host, PORT, options.camera)
         case ["setup", host, port] if port.isdecimal():
-            action = protocol.Setup(host, int(port))
+            action = protocol.Setup(host, int(port), options.camera)
         case ["forget", name]:
             action = protocol.Forget(name)
         case ["set", key, value]:
@@ -167,7 +175,7 @@ def enrol(options: Namespace) -> None:
         fleet,
         fleet.broker(options.broker),
         options.door,
-        protocol.Enrol(options.seconds),
+        protocol.Enrol(options.seconds, options.camera),
         options.seconds,
     )
     walks = seal.open(str(reply.id), reply.sealed or b"", list[NewWalk])

@@ -6,8 +6,10 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
+from edgegait.cli.cameras import chosen_cameras
 from edgegait.cli.signals import on_stop
 from edgegait.config import data_folder
+from edgegait.events import Visit
 from edgegait.storage.files import locked
 from edgegait.storage.slots import MEMBERSHIP
 from edgegait.updates import heartbeat
@@ -26,18 +28,27 @@ def run(options: Namespace) -> int:
 
 def _serve(folder: Path, options: Namespace) -> int:
     # Imported here, so that a supervisor stays small.
-    from edgegait.cli.frames import door_source, settings_for
+    from edgegait.cli.frames import door_source
     from edgegait.service.loop import Service
 
-    settings = settings_for(folder, options)
-    source = door_source(folder, settings, options)
+    if (folder / MEMBERSHIP).exists():
+        from edgegait.fleet.device.recovery import recover
+
+        recover(folder)
+    board, only = chosen_cameras(folder, options)
     service = Service(
         folder,
-        settings,
-        source,
-        lambda visit: print(visit.to_json(), flush=True),
+        board,
+        lambda camera: door_source(folder, camera, options),
+        _print,
         loop=options.loop,
+        only=only,
     )
     on_stop(service.stop)
     service.run()
     return heartbeat.RESTART if service.wants_restart else 0
+
+
+def _print(visit: Visit) -> None:
+    """One write for each line, so that the lines of several cameras do not mix."""
+    print(f"{visit.to_json()}\n", end="", flush=True)

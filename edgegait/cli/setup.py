@@ -8,10 +8,11 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from edgegait.cli.frames import door_source, settings_for
+from edgegait.cli.cameras import chosen_cameras
+from edgegait.cli.frames import door_source
 from edgegait.cli.signals import on_stop
 from edgegait.config import data_folder
-from edgegait.errors import EdgegaitError
+from edgegait.errors import EdgegaitError, InputError
 from edgegait.service.loop import LOCK, Service
 from edgegait.storage.files import is_locked
 from edgegait.storage.state import StateStore
@@ -24,7 +25,9 @@ def setup(options: Namespace) -> None:
     import edgegait.web.page  # noqa: F401  (fails here, and not in the service, without the extra)
 
     folder = data_folder(options.data_dir)
-    invitation = Invitation.of(host=options.host, port=options.port, minutes=options.minutes)
+    invitation = Invitation.of(
+        host=options.host, port=options.port, minutes=options.minutes, camera=options.device
+    )
     said = (
         f"Open {invitation.url(socket.gethostname() + '.local')} within {invitation.minutes:g}"
         " minutes."
@@ -33,14 +36,22 @@ def setup(options: Namespace) -> None:
         _ask_the_service(folder, invitation)
         print(said)
         return
-    settings = settings_for(folder, options).changed({"broker": None})
+    board, only = chosen_cameras(folder, options)
+    settings = board.camera(only or options.device or board.devices[0]).changed({"broker": None})
+    if options.device and board.cameras and settings.source is None:
+        raise InputError(f"the cameras are {', '.join(board.devices)}")
     service = Service(
-        folder, settings, door_source(folder, settings, options), lambda _: None, loop=True
+        folder,
+        settings,
+        lambda camera: door_source(folder, camera, options),
+        lambda _: None,
+        loop=True,
     )
-    service.open_page(invitation, then_stop=True)
-    on_stop(service.stop)
-    print(said, flush=True)
-    service.run()
+    with closing(service):
+        service.open_page(invitation)
+        on_stop(service.stop)
+        print(said, flush=True)
+        service.run(while_page_is_open=True)
 
 
 def _ask_the_service(folder: Path, invitation: Invitation) -> None:

@@ -50,9 +50,12 @@ class Chunk(Struct):
 class Index(Struct):
     people: dict[str, str]  # uid: digest
     forgotten: bytes  # a signed list of uids
+    enrolments: dict[str, tuple[int, int]] = {}  # uid: the numbers of the latest walk and photo
 
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:16]
+        """Doors of every release must arrive at the same one, so it covers only these fields."""
+        covered = {"people": self.people, "forgotten": self.forgotten}
+        return hashlib.sha256(msgspec.json.encode(covered, order="sorted")).hexdigest()[:16]
 
 
 class Report(Struct):
@@ -62,6 +65,8 @@ class Report(Struct):
     forgotten: bytes = b""  # handed back, in case the fleet is restored from an older back-up
     commanded: dict[str, Any] = {}
     placement: dict[str, Any] = {}
+    cameras: dict[str, dict[str, Any]] = {}  # the placement of each [cameras.NAME]
+    lacks: int = 0  # the fleet's people who were forgotten at this door alone
 
 
 class Action(Struct, tag=str.lower, tag_field="action"):
@@ -87,11 +92,13 @@ class Forget(Action):
 
 class Enrol(Action):
     seconds: Annotated[float, Meta(gt=0, le=LONGEST_ENROLMENT_S)]
+    camera: str | None = None
 
 
 class Setup(Action):
     host: str
     port: int
+    camera: str | None = None
 
 
 class Command(Struct):

@@ -36,6 +36,14 @@ class Broker:
         self._password = unquote(url.password) if url.password else settings.password
         self._tls = _tls(settings, folder) if url.scheme == "mqtts" else None
 
+    @property
+    def uses_tls(self) -> bool:
+        return self._tls is not None
+
+    @property
+    def has_login(self) -> bool:
+        return bool(self._username)
+
     def __str__(self) -> str:
         return f"{self.host}:{self.port}"
 
@@ -56,6 +64,10 @@ def _tls(settings: Settings, folder: Path) -> ssl.SSLContext:
     authority, certificate, key = (name and folder / Path(name).expanduser() for name in names)
     try:
         context = ssl.create_default_context(cafile=authority)
+        if authority:
+            # Python 3.13 also demands extensions that Mosquitto's recipe for an authority leaves
+            # out. The chain and the host name are still verified.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if certificate:
             context.load_cert_chain(certificate, key, password="")  # never prompt
     except OSError as error:

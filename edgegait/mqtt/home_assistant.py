@@ -32,6 +32,7 @@ class HomeAssistant:
         self._switches = {"muted": store.get("muted", False)}
         if settings.allow_pause:
             self._switches["paused"] = store.get("paused", False)
+        self._saved_switches = dict(self._switches)
         self._seen: dict[str, str] = store.get("seen", {})  # uid: time, the latest last
         self._people: dict[str, str] = {}
         self._fired: deque[str] = deque(maxlen=100)
@@ -59,9 +60,11 @@ class HomeAssistant:
                 visit.traits,
             )
             self._link.post(self._topic("event"), encode(event), FRESH_S)
+        if visit.phase != "ended":  # a decision may yet be withdrawn, and an alarm cannot be
+            return
         if visit.status == "stranger" and visit.direction == "approaching":
             self._raise_alarm()
-        if visit.phase == "ended" and visit.person and visit.time:  # only it has the last word
+        if visit.person and visit.time:
             uid = next(
                 (uid for uid, name in self._roster.names().items() if name == visit.person), None
             )
@@ -76,11 +79,15 @@ class HomeAssistant:
             self._seen = {uid: at for uid, at in self._seen.items() if uid in self._people}
             self._store.set_if_possible("seen", self._seen)
             self._announce()
+        if (switches := dict(self._switches)) != self._saved_switches:
+            self._saved_switches = switches
+            for name, is_on in switches.items():
+                self._store.set_if_possible(name, is_on)
         if time.monotonic() >= self._repeat_at:
             self._repeat_at = math.inf
             self._link.repeat()
         last = self._people.get(next(reversed(self._seen), ""))
-        state = State(occupied, last, self._seen, **self._switches)
+        state = State(occupied, last, self._seen, **switches)
         self._link.keep(self._topic("state"), encode(state))
 
     def _raise_alarm(self) -> None:
@@ -110,5 +117,4 @@ class HomeAssistant:
     def _on_switch(self, message: MQTTMessage) -> None:
         name = message.topic.rpartition("/")[2]
         if name in self._switches and message.payload in (b"ON", b"OFF") and not message.retain:
-            self._switches[name] = message.payload == b"ON"
-            self._store.set_if_possible(name, self._switches[name])
+            self._switches[name] = message.payload == b"ON"  # `tick` saves it, as we must not wait

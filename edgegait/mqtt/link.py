@@ -9,6 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
 
 from paho.mqtt.client import MQTTMessage, topic_matches_sub
@@ -19,6 +20,7 @@ from edgegait.mqtt.connection import Connection, LinkError, Message, RefusedErro
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 30
 _MOST_POSTS = 1024
+_LASTING_S, _SUSPICIOUS_DROPS = 90, 3
 _log = logging.getLogger(__name__)
 
 Handler = Callable[[MQTTMessage], None]
@@ -45,9 +47,12 @@ class Link:
         self._posts: deque[tuple[Message, float]] = deque(maxlen=_MOST_POSTS)
         self._kept: dict[str, bytes | str] = {}
         self._retained: dict[str, bytes | str] = {}  # what this connection has sent of _kept
+        self._stale: deque[str] = deque()  # retained topics to clear
+        self._drops = 0  # brief connections in a row
         self._refusals: set[str] = set()
         self._news, self._closing = threading.Event(), threading.Event()
         self._busy, self._progress_at, self._wait_s = True, 0.0, _FIRST_WAIT_S
+        self._connected_at = 0.0
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
 
     def listen(self, topic: str, handler: Handler) -> None:
@@ -67,6 +72,31 @@ class Link:
         if self._kept.get(topic) != payload:
             self._kept = self._kept | {topic: payload}
             self.wake()
+
+    def withdraw(self, *topics: str) -> None:
+        """Drop what has been posted to these topics and not yet sent."""
+        self._drop(lambda message, _: message.topic in topics)
+
+    def clear(self, topic: str) -> None:
+        """Have the broker drop what it retains there, once."""
+        self._stale.append(topic)
+        self.wake()
+
+    @property
+    def is_clearing(self) -> bool:
+        return bool(self._stale)
+
+    @property
+    def rivalry(self) -> str | None:
+        """A broker closes a connection when another comes with its name, and may not say why."""
+        if self._drops < _SUSPICIOUS_DROPS or not self._name:
+            return None
+        if self.connected.is_set() and time.monotonic() - self._connected_at > _LASTING_S:
+            return None
+        return (
+            f"the broker keeps closing the connection of {self._name}, as it does when two doors"
+            " have the same `device`"
+        )
 
     def repeat(self) -> None:
         self._retained = {}
@@ -92,17 +122,34 @@ class Link:
                 with Connection(
                     self._broker, self._name, self._availability, self._receive, self.wake
                 ) as connection:
-                    self._retained = {}
+                    self._retained, self._connected_at = {}, time.monotonic()
                     connection.begin(self._handlers)
                     self.connected.set()
                     self._serve(connection)
             except (LinkError, StorageError) as error:
-                self.connected.clear()
-                if self.problem != str(error):
-                    _log.warning("%s; trying again", error)
-                self.problem, self._busy = str(error), True
-                self._closing.wait(self._wait_s * random.uniform(0.5, 1))
-                self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
+                self._back_off(error)
+
+    def _back_off(self, error: Exception) -> None:
+        was_brief = self._connected_at and time.monotonic() - self._connected_at < _LASTING_S
+        is_dropped = (
+            was_brief and isinstance(error, LinkError) and not isinstance(error, RefusedError)
+        )
+        self._drops, self._connected_at = self._drops + 1 if is_dropped else 0, 0.0
+        self.connected.clear()
+        if self.problem != (problem := self.rivalry or str(error)):
+            _log.warning("%s; trying again", problem)
+        self.problem, self._busy = problem, True
+        self._drop(lambda _, deadline: deadline < time.monotonic())
+        # Connecting resets the wait, so two rivals need one that grows with each drop.
+        wait_s = max(self._wait_s, _FIRST_WAIT_S * 2 ** min(self._drops - 1, 10))
+        self._closing.wait(min(wait_s, _LONGEST_WAIT_S) * random.uniform(0.5, 1))
+        self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
+
+    def _drop(self, is_unwanted: Callable[[Message, float], bool]) -> None:
+        for post in self._posts.copy():
+            if is_unwanted(*post):
+                with suppress(ValueError):  # it has just been sent
+                    self._posts.remove(post)
 
     def _receive(self, message: MQTTMessage) -> None:
         try:
@@ -128,20 +175,29 @@ class Link:
             self._news.wait()
 
     def _send_current(self, connection: Connection) -> bool:
-        kept = self._kept
-        if self._posts:
-            message, deadline = self._posts.popleft()
+        kept, post = self._kept, None
+        with suppress(IndexError):
+            post = self._posts.popleft()
+        if post:
+            message, deadline = post
             if (left_s := deadline - time.monotonic()) <= 0:
                 return True
             message = message._replace(expiry_s=math.ceil(left_s))
+        elif self._stale:
+            self._publish(connection, Message(self._stale[0], b"", retain=True))
+            self._stale.popleft()
+            return True
         elif topic := next((t for t in kept if kept[t] != self._retained.get(t)), None):
             message, self._retained[topic] = Message(topic, kept[topic], retain=True), kept[topic]
         else:
             return False
+        self._publish(connection, message)
+        return True
+
+    def _publish(self, connection: Connection, message: Message) -> None:
         try:
             connection.publish(message)
         except RefusedError as error:  # one forbidden topic must not hold up the others
             if message.topic not in self._refusals:
                 _log.warning("%s", error)
             self._refusals.add(message.topic)
-        return True

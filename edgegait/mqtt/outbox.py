@@ -7,12 +7,14 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from edgegait.errors import StorageError
 from edgegait.events import Visit, scope_of
 from edgegait.roster.names import folded
+from edgegait.storage.damage import DamagedError
 from edgegait.storage.database import SideDatabase
 
 CAPACITY = 10_000
@@ -21,7 +23,8 @@ _MIGRATIONS = [
 ]
 # A row that is not JSON has no device, so it falls to whoever takes the leftovers.
 _DEVICE = "CASE WHEN json_valid(visit) THEN json_extract(visit, '$.device') END"
-_OURS = f"coalesce({_DEVICE}, '') NOT IN (SELECT value FROM json_each(?))"
+_LISTED = "(SELECT value FROM json_each(?))"
+_OURS = f"coalesce({_DEVICE}, '') NOT IN {_LISTED} AND id NOT IN {_LISTED}"
 _log = logging.getLogger(__name__)
 
 
@@ -43,9 +46,10 @@ class Outbox:
         self.dropped = 0
         self._db, self._capacity = SideDatabase(folder / "outbox.db", _MIGRATIONS), capacity
         self._others = json.dumps(list(others))
+        self._sent: list[int] = []  # entries that a read-only disk would not let go
 
     def __len__(self) -> int:
-        return int(self._db.query(f"SELECT count(*) FROM outbox WHERE {_OURS}", self._others)[0][0])
+        return int(self._select("count(*)")[0][0])
 
     def add(self, visit: Visit) -> None:
         with self._db.transaction():
@@ -65,8 +69,7 @@ class Outbox:
 
     def oldest(self) -> tuple[int, Visit] | None:
         """An entry that cannot be read is dropped and counted, or it would block the rest."""
-        first = f"SELECT id, CAST(visit AS BLOB) FROM outbox WHERE {_OURS} ORDER BY id LIMIT 1"
-        while rows := self._db.query(first, self._others):
+        while rows := self._select("id, CAST(visit AS BLOB)"):
             if visit := _decoded(rows[0][1]):
                 return rows[0][0], visit
             _log.warning("a visit in %s cannot be read, and is dropped", self._db.path)
@@ -80,7 +83,11 @@ class Outbox:
             raise StorageError(f"no visit in {self._db.path} can be read")
 
     def remove(self, entry: int) -> None:
-        self._db.erasing(lambda: self._db.query("DELETE FROM outbox WHERE id = ?", entry))
+        try:
+            self._db.erasing(lambda: self._db.query("DELETE FROM outbox WHERE id = ?", entry))
+        except StorageError as error:
+            _log.warning("%s", error)
+            self._sent.append(entry)
 
     def forget(self, name: str) -> None:
         erase = "DELETE FROM outbox WHERE person = ?"
@@ -101,6 +108,14 @@ class Outbox:
 
     def close(self) -> None:
         self._db.close()
+
+    def _select(self, columns: str) -> list[Any]:
+        first = f"SELECT {columns} FROM outbox WHERE {_OURS} ORDER BY id LIMIT 1"
+        try:
+            return self._db.query(first, self._others, json.dumps(self._sent))
+        except DamagedError:  # an empty file has taken its place
+            self._sent.clear()
+            return self._db.query(first, self._others, "[]")
 
 
 def _decoded(text: bytes | None) -> Visit | None:

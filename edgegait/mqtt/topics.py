@@ -28,6 +28,11 @@ class Topics(NamedTuple):
     def discovery(self) -> str:
         return f"{HOME_ASSISTANT}/device/{self.node_id}/config"
 
+    def retained(self, *, home_assistant: bool) -> list[str]:
+        """The topics on which the broker may keep a message of this device's."""
+        own = [self(name) for name in ("availability", "stats", "update", "report")]
+        return own + [self.discovery, self("state"), self("alarm")] * home_assistant
+
 
 ANY_DEVICE = Topics("+")
 

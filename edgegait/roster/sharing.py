@@ -31,6 +31,15 @@ class SharedRoster(Roster):
             if p.name in uids
         }
 
+    def enrolments(self) -> dict[str, tuple[int, int]]:
+        """By uid, the numbers of the latest walk and photo. Only an enrolment raises them."""
+        rows = self.database.query(
+            """SELECT uid,
+            (SELECT coalesce(max(id), 0) FROM walks WHERE person = people.id AND expires IS NULL),
+            (SELECT coalesce(max(id), 0) FROM photos WHERE person = people.id) FROM people"""
+        )
+        return {uid: (walk, photo) for uid, walk, photo in rows}
+
     def record(self, uid: str) -> Record | None:
         query = self.database.query
         for person, name, until in query("SELECT id, name, until FROM people WHERE uid = ?", uid):
@@ -104,3 +113,6 @@ class SharedRoster(Roster):
         with self.database.transaction():
             for uid in set(uids) - self.forgotten():
                 self.database.query("INSERT INTO forgotten (uid) VALUES (?)", uid)
+
+    def unblock(self, uid: str) -> None:
+        self.database.query("DELETE FROM forgotten WHERE uid = ?", uid)

@@ -13,7 +13,8 @@ from edgegait.compute.arrays import Floats, Image
 from edgegait.events import Reason, Visit
 
 _TEMPERATURE = Path("/sys/class/thermal/thermal_zone0/temp")
-_THROTTLED = Path("/sys/devices/platform/soc/soc:firmware/get_throttled")  # on a Raspberry Pi
+_PLATFORM = Path("/sys/devices/platform")
+_THROTTLED = "soc*/soc*:firmware/get_throttled"  # soc on a Pi 4, and soc@107c000000 on a Pi 5
 _GLANCE_S = 10
 _PERSISTENT_GLANCES = 6
 _RECENT_VISITS = 20
@@ -25,7 +26,7 @@ def temperature_c() -> float | None:
 
 
 def is_throttled() -> bool | None:
-    flags = _number(_THROTTLED, 16)
+    flags = next((_number(path, 16) for path in _PLATFORM.glob(_THROTTLED)), None)
     return None if flags is None else bool(flags & 0xF)
 
 

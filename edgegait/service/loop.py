@@ -1,208 +1,273 @@
-"""The service: owns the camera, the broker and the wall clock, around the pipeline."""
+"""The service: runs a door for each camera, and watches over them from the main thread."""
 
 from __future__ import annotations
 
 import logging
+import queue
+import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgegait import __version__
-from edgegait.capture.feed import Feed
+from msgspec.json import encode
+
 from edgegait.capture.sources import Source
-from edgegait.compute.arrays import Image
-from edgegait.compute.executors import INLINE
 from edgegait.config import Settings
-from edgegait.errors import EdgegaitError, StorageError
+from edgegait.errors import EdgegaitError, InputError, StorageError
 from edgegait.events import Visit
-from edgegait.mqtt.broker import Broker
-from edgegait.mqtt.delivery import Delivery
-from edgegait.mqtt.messages import Stats
+from edgegait.mqtt.leftovers import Leftovers
+from edgegait.mqtt.topics import Topics
 from edgegait.people.erasure import erase_lapsed
 from edgegait.pipeline import Pipeline
-from edgegait.service.health import Health, is_throttled, temperature_c
-from edgegait.service.session import MqttSession
+from edgegait.roster.store import Roster
+from edgegait.service.door import Door
 from edgegait.service.watchdog import Watchdog
+from edgegait.storage.damage import DamagedError, recent_damage
 from edgegait.storage.files import locked
+from edgegait.storage.slots import MEMBERSHIP
 from edgegait.storage.state import StateStore
 from edgegait.updates.heartbeat import Heartbeat
 from edgegait.web.invitation import Invitation
 
 if TYPE_CHECKING:
-    from edgegait.web.page import Page
+    from edgegait.service.member import Member
 
 LOCK = "service.lock"
-_TICK_S, _SWEEP_S = 0.1, 600
+_TICK_S, _NOTICE_S, _SWEEP_S = 1, 5, 600  # each wake-up counts on an idle board
+_STARTING_TICK_S = 0.1
+_LIVELY_S = 3  # a door ticks at least each second, with or without frames
+_HUNG_S = 600  # how long one hung camera waits for a restart, which interrupts the others
+_JOIN_S = 5
 _PATIENCE_S = 15  # for a silent broker, once a file has ended
 _PATIENCE_WHEN_STOPPED_S = 2
 _log = logging.getLogger(__name__)
 
 
 class Service:
-    """Gives each visit to the broker or, if none is set, to `show`."""
+    """Watches every camera in `settings`, or `only` one. `run` closes it when it returns."""
 
     def __init__(
         self,
         folder: Path,
         settings: Settings,
-        source: Source,
+        open_source: Callable[[Settings], Source],
         show: Callable[[Visit], None],
         *,
         loop: bool = False,
+        only: str | None = None,
     ) -> None:
-        self.wants_restart = False
-        self._folder, self._show = folder, show
-        self._broker = Broker(settings, folder) if settings.broker else None
-        self._executor = ThreadPoolExecutor(2, "slow-work")
-        # A file can wait, and then gives the same visits at each run.
-        self._pipeline = Pipeline.at(
-            folder, settings, self._executor if source.live or loop else INLINE
-        )
-        # With a broker to tell of it, a failed camera is waited for; without, it is an error.
-        loop |= source.live and bool(self._broker)
-        self._feed = Feed(source, settings, loop=loop, viewer=self._pipeline)
-        self._health, self._heartbeat, self._watchdog = Health(), Heartbeat(), Watchdog()
-        self._page: Page | None = None
-        self._is_only_for_the_page = False
-        self._session: MqttSession | None = None
-        self._frames: deque[tuple[float, float]] = deque(maxlen=250)  # when, and for how long
-        self._stopped, self._tick_at, self._sweep_at = False, 0.0, 0.0
+        self.folder, self.settings, self.wants_restart = folder, settings, False
+        devices = [only] if only else settings.devices
+        with ExitStack() as stack:
+            # Two services would each deliver the other's visits.
+            busy = f"another service uses {folder}; for several cameras, see [cameras.NAME]"
+            stack.enter_context(locked(folder / LOCK, or_else=busy))
+            self._roster = stack.enter_context(closing(Roster(folder)))
+            self._store = stack.enter_context(closing(StateStore(folder)))
+            # Each camera may be embedding the roster, and faces must still find a free thread.
+            pool = stack.enter_context(ThreadPoolExecutor(len(devices) + 1, "slow-work"))
+            self.doors: list[Door] = []
+            for name in devices:
+                alone = len(devices) == 1
+                door = Door(folder, settings, name, open_source, show, pool, loop=loop, alone=alone)
+                self.doors.append(stack.enter_context(closing(door)))
+            self._member = self._join_fleet()
+            self._resources = stack.pop_all()
+        self._sessions = [door.session for door in self.doors if door.session]
+        self._links = [session.link for session in self._sessions]
+        if self._member and self._member.link not in self._links:
+            self._links.append(self._member.link)
+        self._heartbeat, self._watchdog = Heartbeat(), Watchdog()
+        self._news: queue.SimpleQueue[None] = queue.SimpleQueue()  # safe in a signal handler
+        self._running, self._stopped = set(self.doors), False
+        self._crash: BaseException | None = None
+        self._revision: object = None
+        self._is_up = False
+        self._notice_at = self._sweep_at = 0.0
+        self._all_well_at = time.monotonic()
 
-    def run(self) -> None:
-        """Until the source ends, `stop` is called, or the fleet asks for a restart."""
-        # Two services would each deliver the other's visits.
-        busy = f"another service uses {self._folder}; give each camera a data folder"
-        with self._executor, closing(self._pipeline), locked(self._folder / LOCK, or_else=busy):
-            if self._broker:
-                self._watch_for(self._broker)
-            else:
-                self._watch()
-
-    def open_page(self, invitation: Invitation, *, then_stop: bool = False) -> None:
-        from edgegait.web.page import Page
-        from edgegait.web.viewfinder import Viewfinder
-
-        self._close_page()
-        self._page = Page(self._folder, invitation, Viewfinder(self._pipeline, self._deliver))
-        self._is_only_for_the_page |= then_stop
+    def run(self, *, while_page_is_open: bool = False) -> None:
+        """Until the sources end, `stop` is called, or the fleet asks for a restart."""
+        threads = [
+            threading.Thread(target=self._run_door, args=[door], name=door.device, daemon=True)
+            for door in self.doors
+        ]
+        with self._resources, self._noticing_crashes():
+            leftovers = self._links and self._leftovers()
+            self._tend_files()
+            for link in self._links:
+                link.start()
+            for thread in threads:
+                thread.start()
+            if self._member:
+                self._member.updater.start()
+            try:
+                while not self._stopped and any(door.has_source for door in self._running.copy()):
+                    self._tick()
+                    if leftovers:
+                        leftovers.tick()
+                    if while_page_is_open and not any(door.page for door in self.doors):
+                        self.stop()
+                    with suppress(queue.Empty):
+                        self._news.get(timeout=_TICK_S if self._is_up else _STARTING_TICK_S)
+            finally:
+                undelivered = self._wind_down(threads)
+            if leftovers:
+                leftovers.tick()
+        if self._crash:
+            raise self._crash
+        failure = next((door.failure for door in self.doors if door.failure), undelivered)
+        if failure and not self._stopped:
+            raise failure
 
     def stop(self) -> None:
         self._stopped = True
-        self._feed.stop()
+        self.wake()
 
-    def _watch_for(self, broker: Broker) -> None:
-        session = self._session = MqttSession(self._folder, broker, self._pipeline, self._stats)
+    def wake(self) -> None:
+        self._news.put(None)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def open_page(self, invitation: Invitation) -> None:
+        chosen = self._door(invitation.camera)
+        for door in self.doors:
+            if door.page:
+                door.close_page()
+        chosen.open_page(invitation)
+
+    def status(self) -> str:
+        """The stats of a lone camera, or those of several by name."""
+        stats = {door.device: door.stats() for door in self.doors if door.session}
+        return encode(stats if self.settings.cameras else stats[self.settings.device]).decode()
+
+    @contextmanager
+    def pipeline(self, camera: str | None) -> Iterator[Pipeline]:
+        with (door := self._door(camera)).lock:
+            yield door.pipeline
+
+    def _door(self, camera: str | None) -> Door:
+        if door := next((door for door in self.doors if camera in (None, door.device)), None):
+            return door
+        raise InputError(f"the cameras are {', '.join(door.device for door in self.doors)}")
+
+    def _join_fleet(self) -> Member | None:
+        if not (self.settings.broker and (self.folder / MEMBERSHIP).exists()):
+            return None
+        from edgegait.service.member import Member
+
+        return Member(self, self.doors, self._store)
+
+    def _leftovers(self) -> Leftovers:
+        board, shown = self.settings, self.settings.home_assistant
+        in_use = {t for name in board.devices for t in Topics(name).retained(home_assistant=shown)}
+        if self._member:
+            in_use |= {*Topics(board.device).retained(home_assistant=False)}
+        return Leftovers(self._links, self._store, board.device, in_use)
+
+    def _run_door(self, door: Door) -> None:
+        door.run()
+        self._running.discard(door)
+        self.wake()
+
+    @contextmanager
+    def _noticing_crashes(self) -> Iterator[None]:
+        """A service that has lost any thread ends with that error, and so gets started again."""
+
+        def notice(death: threading.ExceptHookArgs) -> None:
+            self._crash = self._crash or death.exc_value
+            self.stop()
+
+        usual, threading.excepthook = threading.excepthook, notice
         try:
-            self._watch()
+            yield
         finally:
-            left = session.close(_PATIENCE_WHEN_STOPPED_S if self._stopped else _PATIENCE_S)
-        if not self._stopped and (left or session.link.problem):
-            problem = session.link.problem or "the broker is silent"
-            raise EdgegaitError(f"{problem}; visits kept for the next run: {left}")
-
-    def _watch(self) -> None:
-        try:
-            for taken in self._feed:
-                if (not taken and self._feed.problem) or (self._session and self._session.paused):
-                    self._deliver(self._pipeline.finish())
-                elif taken:
-                    self._process(*taken)
-                if self._page:
-                    self._page.view.serve(
-                        taken[0] if taken and not (self._session and self._session.paused) else None
-                    )
-                if time.monotonic() >= self._tick_at:
-                    self._tick_at = time.monotonic() + _TICK_S
-                    self._tick()
-        finally:
-            self._close_page()
-            self._deliver(self._pipeline.finish())
-
-    def _process(self, frame: Image, seconds: float, detail: Image | None = None) -> None:
-        start = time.monotonic()
-        self._deliver(self._pipeline.process(frame, seconds, detail))
-        self._frames.append((start, time.monotonic() - start))
-        self._health.see(frame)
-
-    def _deliver(self, visits: list[Visit]) -> None:
-        for visit in visits:
-            (self._session.deliver if self._session else self._show)(visit.stamped())
-            self._health.note(visit)
-        if self._page:
-            self._page.view.note(visits)
+            threading.excepthook = usual
 
     def _tick(self) -> None:
-        session = self._session
+        self._tend_files()
+        if self._member:
+            self._member.tick()
+            self.wants_restart = self._member.wants_restart
+        if self.wants_restart or not self._show_life():
+            self.stop()
+
+    def _tend_files(self) -> None:
+        now = time.monotonic()
         try:
-            if time.monotonic() >= self._sweep_at:
-                self._sweep_at = time.monotonic() + _SWEEP_S
-                erase_lapsed(self._folder)
-            if session:
-                session.tick(self._problem)
+            if (revision := self._roster.revision()) != self._revision:
+                self._revision = revision
+                Roster(self.folder).close()  # only opening notices a file that has been emptied
+                if self._member:
+                    self._member.updater.report()
+            if now >= self._sweep_at:
+                self._sweep_at = now + _SWEEP_S
+                erase_lapsed(self.folder)
+        except DamagedError:
+            raise
         except StorageError as error:  # recognition goes on
             _log.warning("%s", error)
-        self._tend_page()
-        if not self._feed.is_stuck:
-            self._watchdog.feed()
-        self.wants_restart = bool(session and session.wants_restart)
-        supervised = self._heartbeat.beat(
-            connected=bool(session and session.link.connected.is_set())
-        )
-        if self.wants_restart or not supervised:
-            self.stop()
-
-    def _tend_page(self) -> None:
-        if Invitation.waits(self._folder):
-            with closing(StateStore(self._folder)) as store:
-                store.set_if_possible("page", self._accept_invitation())
-            Invitation.remove(self._folder)
-        if self._page:
-            self._page.view.problem, self._page.view.fps = self._problem, self._fps
-            if self._page.is_over:
-                self._close_page()
-        elif self._is_only_for_the_page:
-            self.stop()
+        if now >= self._notice_at:
+            self._notice_at, notice = now + _NOTICE_S, recent_damage(self.folder)
+            for door in self.doors:
+                door.notice = notice
+        if Invitation.waits(self.folder):
+            self._store.set_if_possible("page", self._accept_invitation())
+            Invitation.remove(self.folder)
 
     def _accept_invitation(self) -> str | None:
-        """What went wrong, if anything. The door must go on working."""
+        """Returns what went wrong, if anything, since the door must go on working."""
         try:
-            self.open_page(Invitation.read(self._folder))
+            self.open_page(Invitation.read(self.folder))
         except (EdgegaitError, OSError, ModuleNotFoundError) as error:
             _log.warning("%s", error)
             return str(error)
         return None
 
-    def _close_page(self) -> None:
-        page, self._page = self._page, None
-        if page:
-            page.close()
+    def _show_life(self) -> bool:
+        """Feed the watchdog while a camera works. False once the supervisor has gone."""
+        now, running = time.monotonic(), self._running.copy()
+        stuck = [door for door in running if door.is_stuck]
+        lively = [d for d in running if now - d.ticked_at < _LIVELY_S and d not in stuck]
+        if len(lively) == len(running):
+            self._all_well_at = now
+        if (stuck and len(stuck) == len(running)) or now - self._all_well_at > _HUNG_S:
+            hung = ", ".join(sorted(door.device for door in running if door not in lively))
+            raise EdgegaitError(
+                f"{hung}: the camera's driver has hung, so the service must start again"
+            )
+        if not lively:
+            return True
+        self._is_up = True
+        self._watchdog.feed()
+        links = [self._member.link] if self._member else self._links
+        return self._heartbeat.beat(connected=any(link.connected.is_set() for link in links))
 
-    @property
-    def _fps(self) -> float:
-        count = len(self._frames)
-        return round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0
-
-    @property
-    def _problem(self) -> str | None:
-        return self._feed.problem or self._health.problem
-
-    def _stats(self, delivery: Delivery) -> Stats:
-        count = len(self._frames)
-        return Stats(
-            version=__version__,
-            runtime=self._pipeline.recogniser.model.runtime,
-            fps=self._fps,
-            frames_dropped=self._feed.dropped,
-            frame_ms=round(1000 * sum(spent for _, spent in self._frames) / max(count, 1), 2),
-            delivery_ms=delivery.latency_ms,
-            outbox=delivery.waiting,
-            outbox_dropped=delivery.outbox.dropped,
-            temperature_c=temperature_c(),
-            throttled=is_throttled(),
-            problem=self._problem,
-            undetermined=self._health.undetermined,
-        )
+    def _wind_down(self, threads: list[threading.Thread]) -> EdgegaitError | None:
+        """Stop every thread before any file is closed. Returns the error of undelivered visits."""
+        is_hung, has_ended = any(door.is_stuck for door in self.doors), not self._running
+        for door in self.doors:
+            door.stop()
+        if self._member:
+            self._member.updater.close()
+        for thread in threads:
+            thread.join(_JOIN_S)
+        if is_hung or any(thread.is_alive() for thread in threads):
+            self._watchdog.give_up()
+        else:
+            self._watchdog.rest()
+        patience_s = _PATIENCE_S if has_ended and not self._stopped else _PATIENCE_WHEN_STOPPED_S
+        with ThreadPoolExecutor(len(self._links) + 1) as together:
+            counts = [together.submit(session.finish, patience_s) for session in self._sessions]
+            for link in self._links[len(self._sessions) :]:
+                link.close(_PATIENCE_WHEN_STOPPED_S)
+        left = sum(count.result() for count in counts)
+        problem = next((link.problem for link in self._links if link.problem), None)
+        if not (left or problem):
+            return None
+        problem = problem or "the broker is silent"
+        return EdgegaitError(f"{problem}; visits kept for the next run: {left}")

@@ -12,6 +12,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from edgegait.errors import InputError
+from edgegait.storage.damage import set_aside
 from edgegait.storage.files import flush, read_json, write_json
 
 MEMBERSHIP = "fleet.json"
@@ -60,6 +62,14 @@ class Slots:
     def active(self) -> Path | None:
         slot = self.state.current.slot
         return self.folder / slot if slot else None
+
+    def recover(self) -> None:
+        """After damage, run the first installation, which then fetches the release again."""
+        try:
+            if slot := self.active:
+                read_json(slot / RELEASED, dict)
+        except (InputError, FileNotFoundError) as error:
+            set_aside(self.folder / "state.json", error)
 
     def save(self, state: State) -> None:
         write_json(self.folder / "state.json", state)

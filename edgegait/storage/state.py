@@ -16,23 +16,30 @@ _log = logging.getLogger(__name__)
 
 
 class StateStore:
-    """A door can do without its state. A fleet keeps its doors' keys here, so it is `precious`."""
+    """A door can do without its state. A fleet keeps its doors' keys here, so it is `precious`.
 
-    def __init__(self, folder: Path, *, precious: bool = False) -> None:
-        self._precious = precious
+    Stores with different prefixes share the file without seeing each other's keys.
+    """
+
+    def __init__(self, folder: Path, prefix: str = "", *, precious: bool = False) -> None:
+        self._prefix, self._precious = prefix, precious
         self.database = (Database if precious else SideDatabase)(folder / "notes.db", _MIGRATIONS)
 
     def get(self, key: str, default: Any = None) -> Any:
+        key = self._prefix + key
         return self._read("key = ?", key).get(key, default)
 
     def under(self, prefix: str) -> dict[str, Any]:
+        prefix = self._prefix + prefix
         found = self._read("instr(key, ?) = 1", prefix)
         return {key.removeprefix(prefix): value for key, value in found.items()}
 
     def set(self, key: str, value: object) -> None:
         if self.get(key) != value:  # needless writes wear the card
             self.database.query(
-                "REPLACE INTO notes (key, value) VALUES (?, ?)", key, json.dumps(value)
+                "REPLACE INTO notes (key, value) VALUES (?, ?)",
+                self._prefix + key,
+                json.dumps(value),
             )
 
     def set_if_possible(self, key: str, value: object) -> None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import shutil
 import subprocess
+import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
+from threading import Event
 from zipfile import BadZipFile, ZipFile
 
 from edgegait.config import DOORS_OWN
@@ -32,7 +34,7 @@ class InterruptedTestError(UnfitError):
     """A shutdown or a busy board may be to blame, so the release gets other chances."""
 
 
-def self_test(folder: Path, slot: Path, limit_s: float) -> None:
+def self_test(folder: Path, slot: Path, limit_s: float, stop: Event | None = None) -> None:
     """In a process of its own, on copies of the databases, which this version must still open."""
     (scratch := slot / "scratch").mkdir()
     try:
@@ -44,20 +46,30 @@ def self_test(folder: Path, slot: Path, limit_s: float) -> None:
             except DamagedError:
                 (scratch / path.name).unlink(missing_ok=True)
         command = python_in(slot, "edgegait.updates.selftest", str(folder), str(slot), str(scratch))
-        done = subprocess.run(
-            ["nice", *command], capture_output=True, text=True, errors="replace", timeout=limit_s
-        )
-        if done.returncode < 0:
+        code, said = _run(["nice", *command], limit_s, stop or Event())
+        if code < 0:
             raise InterruptedTestError("failed its self-test: it was killed")
-        if done.returncode:
-            raise UnfitError(
-                f"failed its self-test: {(done.stderr.strip().splitlines() or ['it crashed'])[-1]}"
-            )
+        if code:
+            raise UnfitError(f"failed its self-test: {(said.splitlines() or ['it crashed'])[-1]}")
         _check_readable(scratch)
-    except subprocess.TimeoutExpired as error:
-        raise InterruptedTestError("failed its self-test: it hung") from error
     finally:
         shutil.rmtree(scratch)
+
+
+def _run(command: list[str], limit_s: float, stop: Event) -> tuple[int, str]:
+    """The exit code, and what the process wrote to its standard error."""
+    deadline = time.monotonic() + limit_s
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        while not stop.is_set() and time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                said = process.communicate(timeout=0.2)[1]
+                return process.returncode, said.strip()
+        process.kill()
+    if stop.is_set():
+        raise EdgegaitError("the service is stopping")
+    raise InterruptedTestError("failed its self-test: it hung")
 
 
 def _check_readable(scratch: Path) -> None:

@@ -37,6 +37,7 @@ class Supervisor:
 
     def run(self) -> int:
         """The exit code of the last service."""
+        self._slots.recover()
         while not self._stopped:
             state, started = self._slots.state, time.monotonic()
             if state.on_trial and state.starts >= _MOST_STARTS:

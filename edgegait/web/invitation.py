@@ -22,6 +22,7 @@ class Invitation(Struct, frozen=True):
     token: Annotated[str, Meta(pattern=r"^[\w-]{16,64}$")] = field(
         default_factory=lambda: secrets.token_urlsafe(12)
     )
+    camera: str | None = None  # None is the first
 
     @classmethod
     def of(cls, **given: object) -> Invitation:

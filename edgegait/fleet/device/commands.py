@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import queue
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
 
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from edgegait.config import COMMANDED, check_shared
+from edgegait.config import COMMANDED, Settings, check_shared
 from edgegait.errors import EdgegaitError, InputError
 from edgegait.fleet import protocol
 from edgegait.fleet.protocol import Bundle, Command, Reply, Seal, verified
+from edgegait.gait.network import model_path
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.topics import Topics
 from edgegait.people.enrolment import lone_takes
@@ -37,49 +40,63 @@ _MOST_WALKS = 12
 class _Enrolment:
     command: str
     seal: Seal
+    camera: str | None
     ends_at: float
     tracklets: list[Tracklet] = field(default_factory=list)
 
 
+class Board(Protocol):
+    """What commands need of the service. A camera of None is the first."""
+
+    folder: Path
+    settings: Settings
+
+    def status(self) -> str: ...
+
+    def pipeline(self, camera: str | None) -> AbstractContextManager[Pipeline]:
+        """The camera's pipeline, which takes no frame until it is handed back."""
+
+    def open_page(self, invitation: Invitation) -> None: ...
+
+    def wake(self) -> None:
+        """Have `tick` called soon. Any thread may ask."""
+
+
 class Commands:
-    def __init__(
-        self, folder: Path, bundle: Bundle, link: Link, store: StateStore, pipeline: Pipeline
-    ) -> None:
+    def __init__(self, board: Board, bundle: Bundle, link: Link, store: StateStore) -> None:
         self.wants_restart = False
-        self._folder, self._bundle, self._link, self._store, self._pipeline = (
-            folder,
-            bundle,
-            link,
-            store,
-            pipeline,
-        )
-        self._device = pipeline.settings.device
+        self._board, self._bundle, self._link, self._store = board, bundle, link, store
+        self._folder, self._device = board.folder, board.settings.device
         self._inbox: queue.Queue[bytes] = queue.Queue(32)
+        self._commanded_at: float = store.get("commanded_at", 0)
         self._enrolment: _Enrolment | None = None
         link.listen(Topics(self._device)("command"), self._on_command)
 
-    def tick(self, status: Callable[[], str]) -> None:
-        """Between frames: obey at most one command."""
+    def tick(self) -> None:
+        """Obey at most one command."""
         if not self._inbox.empty():
-            self._handle(self._inbox.get(), status)
+            self._handle(self._inbox.get())
         if self._enrolment and time.monotonic() >= self._enrolment.ends_at:
             enrolment, self._enrolment = self._enrolment, None
-            self._pipeline.listeners.remove(enrolment.tracklets.append)
-            with self._replying(enrolment.command):
-                self._reply(self._hand_over(enrolment))
+            with (
+                self._replying(enrolment.command),
+                self._board.pipeline(enrolment.camera) as pipeline,
+            ):
+                self._reply(_hand_over(enrolment, pipeline))
 
     def _on_command(self, message: MQTTMessage) -> None:
         with suppress(queue.Full):
             self._inbox.put_nowait(bytes(message.payload[: _LARGEST_COMMAND + 1]))
+            self._board.wake()
 
-    def _handle(self, payload: bytes, status: Callable[[], str]) -> None:
+    def _handle(self, payload: bytes) -> None:
         with self._replying(None):
             if len(payload) > _LARGEST_COMMAND:
                 raise InputError("it is too large to be a command")
             command = verified(payload, Command, self._bundle.verify_key)
             with self._replying(command.id):
                 self._admit(command)
-                if text := self._obey(command, status):
+                if text := self._obey(command):
                     self._reply(Reply(command.id, True, text))
 
     def _admit(self, command: Command) -> None:
@@ -90,22 +107,24 @@ class Commands:
                 "it has expired, or this board's clock is wrong"
                 f" ({datetime.now(timezone.utc):%Y-%m-%d %H:%M} UTC)"
             )
-        if command.issued <= self._store.get("commanded_at", 0):
+        if command.issued <= self._commanded_at:
             raise InputError("it is a replay, or older than one already obeyed")
-        self._store.set("commanded_at", command.issued)
+        # A full disk must not hold up `forget`, so the time is kept in memory as well.
+        self._commanded_at = command.issued
+        self._store.set_if_possible("commanded_at", command.issued)
 
-    def _obey(self, command: Command, status: Callable[[], str]) -> str | None:
+    def _obey(self, command: Command) -> str | None:
         match command.action:
             case protocol.Status():
-                return status()
+                return self._board.status()
             case protocol.Forget(name):
                 erase(self._folder, name)
                 return "erased"
-            case protocol.Enrol(seconds):
-                self._begin_enrolment(command.id, seconds)
+            case protocol.Enrol(seconds, camera):
+                self._begin_enrolment(command.id, seconds, camera)
                 return None
-            case protocol.Setup(host, port):
-                self._invite(command.id, Invitation.of(host=host, port=port))
+            case protocol.Setup(host, port, camera):
+                self._invite(command.id, Invitation.of(host=host, port=port, camera=camera))
                 return None
             case protocol.Set(key, value):
                 self._set(key, value)
@@ -117,9 +136,14 @@ class Commands:
         if value is None:
             del commanded[key]
         check_shared(commanded)
-        settings = self._pipeline.settings.changed(commanded)
-        if key == "model":
-            Pipeline.at(self._folder, settings).close()
+        settings = self._board.settings.changed(commanded)
+        if key == "model":  # tried on an empty roster, since embedding a full one takes long
+            model = {"model": str(model_path(settings.model, self._folder))}
+            with TemporaryDirectory() as empty:
+                trial = settings.changed(
+                    model | {"face_models": Settings().face_models, "matcher": "network"}
+                )
+                Pipeline.at(Path(empty), trial).close()
         write_json(self._folder / COMMANDED, commanded)
 
     def _seal(self) -> Seal:
@@ -134,25 +158,15 @@ class Commands:
         sealed = self._seal().close(command, invitation)
         if not find_spec("flask"):
             raise InputError("this door was installed without the extra [setup]")
-        invitation.leave(self._folder)
+        self._board.open_page(invitation)
         self._reply(Reply(command, True, "invited", sealed))
 
-    def _begin_enrolment(self, command: str, seconds: float) -> None:
+    def _begin_enrolment(self, command: str, seconds: float, camera: str | None) -> None:
         if self._enrolment:
             raise InputError("this door is already enrolling someone")
-        self._enrolment = _Enrolment(command, self._seal(), time.monotonic() + seconds)
-        self._pipeline.listeners.append(self._enrolment.tracklets.append)
-
-    def _hand_over(self, enrolment: _Enrolment) -> Reply:
-        """The door keeps nothing: the walks come back with the roster, if the operator confirms."""
-        present = [p for p in self._pipeline.tracklets if p.track.is_person]
-        takes = lone_takes(
-            enrolment.tracklets + present, self._pipeline.settings, self._pipeline.recogniser.model
-        )
-        walks = [take.walk for take in takes[:_MOST_WALKS]]
-        return Reply(
-            enrolment.command, True, "walks taken", enrolment.seal.close(enrolment.command, walks)
-        )
+        with self._board.pipeline(camera) as pipeline:
+            self._enrolment = _Enrolment(command, self._seal(), camera, time.monotonic() + seconds)
+            pipeline.listeners.append(self._enrolment.tracklets.append)
 
     @contextmanager
     def _replying(self, command: str | None) -> Iterator[None]:
@@ -163,3 +177,13 @@ class Commands:
 
     def _reply(self, reply: Reply) -> None:
         self._link.post(Topics(self._device)("reply"), msgspec.json.encode(reply))
+
+
+def _hand_over(enrolment: _Enrolment, pipeline: Pipeline) -> Reply:
+    """The door keeps nothing: the walks come back with the roster, if the operator confirms."""
+    pipeline.listeners.remove(enrolment.tracklets.append)
+    present = [tracklet for tracklet in pipeline.tracklets if tracklet.track.is_person]
+    takes = lone_takes(enrolment.tracklets + present, pipeline.settings, pipeline.recogniser.model)
+    walks = [take.walk for take in takes[:_MOST_WALKS]]
+    sealed = enrolment.seal.close(enrolment.command, walks)
+    return Reply(enrolment.command, True, "walks taken", sealed)

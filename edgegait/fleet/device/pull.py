@@ -24,7 +24,14 @@ class Puller:
     def __init__(self, link: Link, device: str) -> None:
         self._link, self._topic = link, Topics(device)("pull")
         self._answers: queue.Queue[bytes] = queue.Queue(8)
+        self._closed = False
         link.listen(Topics(device)("chunk"), self._on_chunk)
+
+    def close(self) -> None:
+        """End any download, from another thread."""
+        self._closed = True
+        with suppress(queue.Full):
+            self._answers.put_nowait(b"")
 
     def chunks(self, path: str, offset: int = 0) -> Iterator[bytes]:
         """A lost chunk is asked for again, so a download outlasts a broken connection."""
@@ -54,6 +61,8 @@ class Puller:
             self._link.post(self._topic, msgspec.json.encode(pull), wait_s)
             deadline = time.monotonic() + wait_s
             while (left_s := deadline - time.monotonic()) > 0:
+                if self._closed:
+                    raise PullError("the service is stopping")
                 with suppress(queue.Empty, InputError):
                     chunk = decode(self._answers.get(timeout=left_s), Chunk, binary=True)
                     if chunk.id == pull.id:

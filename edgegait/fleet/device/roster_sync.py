@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from contextlib import closing
+from operator import gt
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,8 +35,30 @@ def sync_roster(
     if uids(index.forgotten) > uids(bytes.fromhex(store.get("forgotten", ""))):
         store.set("forgotten", index.forgotten.hex())
     with closing(SharedRoster(folder)) as roster:
+        _readmit(index, roster, store)
         adopted, barred = roster.adopted(), roster.forgotten()
         for uid, digest in index.people.items():
             if uid not in barred and adopted.get(uid) != digest:
                 roster.adopt(uid, digest, fetch(uid, Record))
     store.set("roster", index.digest())
+
+
+def lacking(folder: Path, store: StateStore) -> list[str]:
+    """The uids of the fleet's people who were forgotten at this door alone.
+
+    They are noted outside the roster too, so that fetching it again does not bring them back.
+    """
+    with closing(SharedRoster(folder)) as roster:
+        uids = sorted(roster.forgotten() & store.get("enrolments", {}).keys())
+    store.set_if_possible("lacks", uids)
+    return uids
+
+
+def _readmit(index: Index, roster: SharedRoster, store: StateStore) -> None:
+    """Someone forgotten at this door alone comes back once the fleet enrols them again."""
+    before = store.get("enrolments", {})
+    for uid in roster.forgotten() & index.enrolments.keys():
+        if before.get(uid) and any(map(gt, index.enrolments[uid], before[uid])):
+            roster.unblock(uid)
+    latest = {uid: index.enrolments.get(uid) for uid in index.people}
+    store.set("enrolments", {uid: numbers and list(numbers) for uid, numbers in latest.items()})

@@ -69,5 +69,6 @@ def retained(broker: Broker) -> dict[str, dict[str, bytes]]:
             if (message := messages.get(timeout=left_s)).retain:
                 deadline = time.monotonic() + _QUIET_S
             door, topic = parse(message.topic)
-            found[door][topic] = bytes(message.payload)
+            if message.payload:  # an empty one clears a topic
+                found[door][topic] = bytes(message.payload)
     return found

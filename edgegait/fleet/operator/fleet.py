@@ -12,7 +12,7 @@ from msgspec import Struct
 from nacl.public import PrivateKey
 from nacl.signing import SigningKey
 
-from edgegait.config import FLEET_KEYS, PLACEMENT, Settings
+from edgegait.config import FLEET_KEYS, PLACEMENT, Settings, overlaid
 from edgegait.errors import InputError
 from edgegait.fleet.operator import mosquitto
 from edgegait.fleet.operator.repository import Repository
@@ -71,6 +71,11 @@ class Fleet:
         """Those that have a key of their own."""
         return sorted(name for name, key in self.store.under("door/").items() if key)
 
+    def cameras(self) -> dict[str, str]:
+        """For each [cameras.NAME] in a bundle, the door whose board has it."""
+        bundled = self.store.under("settings/")
+        return {name: door for door, own in bundled.items() for name in own.get("cameras", {})}
+
     def is_revoked(self, door: str) -> bool:
         return self.store.get(f"door/{door}") is False
 
@@ -83,7 +88,8 @@ class Fleet:
 
     def index(self) -> Index:
         with closing(SharedRoster(self.folder)) as roster:
-            return Index(roster.digests(), signed(sorted(roster.forgotten()), self.keys.signing))
+            forgotten = signed(sorted(roster.forgotten()), self.keys.signing)
+            return Index(roster.digests(), forgotten, roster.enrolments())
 
     def pending(self) -> list[str]:
         """The doors that have not yet taken in the roster as it is now."""
@@ -93,11 +99,6 @@ class Fleet:
     def add_door(
         self, door: str, settings: Mapping[str, object], invitation: Invitation | None = None
     ) -> Path:
-        if (
-            door in (mosquitto.OPERATOR, mosquitto.HOME_ASSISTANT)
-            or self.store.get(f"door/{door}") is not None
-        ):
-            raise InputError(f"the name {door} is taken; `fleet replace` gives a door a new board")
         if settings.get("device", door) != door:
             raise InputError(f"the settings are for {settings['device']}, not {door}")
         own = Settings.load(self.folder)
@@ -105,7 +106,11 @@ class Fleet:
         if own.broker and "@" not in own.broker:  # the operator's login stays here
             chosen["broker"] = own.broker
         chosen |= {**settings, "device": door}
-        Settings().changed(chosen)
+        taken = {mosquitto.OPERATOR, mosquitto.HOME_ASSISTANT, *self.store.under("door/")}
+        if clash := taken.union(self.cameras()) & {door, *Settings().changed(chosen).cameras}:
+            raise InputError(
+                f"the name {min(clash)} is taken; `fleet replace` gives a door a new board"
+            )
         self.store.set(f"settings/{door}", chosen)
         return self.replace(door, invitation)
 
@@ -127,7 +132,10 @@ class Fleet:
         if ca_file := Settings.load(self.folder).ca_file:
             bundle.authority = (self.folder / Path(ca_file).expanduser()).read_text()
             bundle.settings["ca_file"] = "broker-ca.pem"
-        bundle.settings |= settings | {k: v for k, v in report.placement.items() if k in PLACEMENT}
+        marks = _placement(report.placement)
+        if cameras := report.cameras.keys() & settings.get("cameras", {}).keys():
+            marks["cameras"] = {name: _placement(report.cameras[name]) for name in cameras}
+        bundle.settings |= overlaid(settings, marks)
         write_json(path := self.folder / "doors" / f"{door}.json", bundle)
         self.store.set(f"door/{door}", bytes(key.public_key).hex())
         return path
@@ -155,4 +163,8 @@ class Fleet:
 
     def _write_logins(self) -> None:
         logins = {user: digest for user, digest in self.store.under("login/").items() if digest}
-        mosquitto.write_config(self.folder / "mosquitto", logins)
+        mosquitto.write_config(self.folder / "mosquitto", logins, self.cameras())
+
+
+def _placement(reported: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in reported.items() if key in PLACEMENT}

@@ -27,8 +27,11 @@ def hashed(password: str) -> str:
     return f"$7${_ROUNDS}${b64encode(salt).decode()}${b64encode(digest).decode()}"
 
 
-def write_config(folder: Path, logins: dict[str, str]) -> None:
-    """`logins` maps each user to a hashed password. A door's user is its device name."""
+def write_config(folder: Path, logins: dict[str, str], cameras: dict[str, str]) -> None:
+    """`logins` maps each user to a hashed password. A door's user is its device name.
+
+    `cameras` maps further devices to the door that speaks for them.
+    """
     rules = {
         OPERATOR: [f"readwrite {topics.ROOT}/#"],
         HOME_ASSISTANT: [
@@ -38,14 +41,12 @@ def write_config(folder: Path, logins: dict[str, str]) -> None:
         ],
     }
     for door in sorted(logins.keys() - rules.keys()):
-        rules[door] = [
-            f"readwrite {topics.Topics(door)('#')}",
-            f"read {topics.NEWS}",
-            f"write {topics.Topics(door).discovery}",
-            f"read {topics.HOME_ASSISTANT_STATUS}",
-        ]
+        rules[door] = [f"read {topics.NEWS}", f"read {topics.HOME_ASSISTANT_STATUS}"]
+        for device in door, *(name for name in cameras if cameras[name] == door):
+            own = topics.Topics(device)
+            rules[door] += [f"readwrite {own('#')}", f"write {own.discovery}"]
     acl = "\n".join(
-        f"user {user}\n" + "".join(f"topic {rule}\n" for rule in own) for user, own in rules.items()
+        f"user {user}\n" + "".join(f"topic {rule}\n" for rule in its) for user, its in rules.items()
     )
     passwords = "".join(f"{user}:{digest}\n" for user, digest in logins.items())
     for kind, text in ("conf", _CONFIG), ("acl", acl), ("passwords", passwords):
