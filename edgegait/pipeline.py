@@ -140,6 +140,11 @@ class Pipeline:
         return bool(self.tracklets or self.open_visits.by_face)
 
     @property
+    def longest_gap_ms(self) -> float:
+        """The longest gap between analysed frames that the scene allows now."""
+        return self.pacer.longest_gap_ms(self.tracklets)
+
+    @property
     def wants_face(self) -> bool:
         """Whether a full-size frame would be searched for faces now."""
         return self.uses_faces and self.occupied

@@ -190,7 +190,7 @@ def test_learnt_walks_are_few_and_expire_while_enrolled_ones_stay(edgegait, home
 
 def test_slow_faces_do_not_hold_up_the_gait(known, photo, monkeypatch):
     release, find = threading.Event(), FaceModels.embed_portrait
-    monkeypatch.setattr(FaceModels, "print_of", lambda *a: release.wait(60) and find(*a))
+    monkeypatch.setattr(FaceModels, "embed_portrait", lambda *a: release.wait(60) and find(*a))
     with ThreadPoolExecutor(2) as pool, closing(Pipeline.at(known, Settings(), pool)) as pipeline:
         visits = []
         for frame in film(approach(1, 2), photo(1, 2)):

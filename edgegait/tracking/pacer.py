@@ -28,12 +28,15 @@ class Pacer:
     def restart(self) -> None:
         self._analysed_ms = None
 
-    def take(self, tracklets: Collection[Tracklet]) -> bool:
-        """Whether to analyse the latest frame, since the next would leave too long a gap."""
+    def longest_gap_ms(self, tracklets: Collection[Tracklet]) -> float:
         longest = self._walking_gap_ms if tracklets else _IDLE_GAP_MS
         if tracklets and not any(tracklet.needs_frames for tracklet in tracklets):
             longest = max(longest, LONGEST_INTERVAL_MS)
-        last = self._analysed_ms
+        return longest
+
+    def take(self, tracklets: Collection[Tracklet]) -> bool:
+        """Whether to analyse the latest frame, since the next would leave too long a gap."""
+        last, longest = self._analysed_ms, self.longest_gap_ms(tracklets)
         if last is not None and self.ms + self._interval_ms - last <= longest:
             return False
         self._analysed_ms = self.ms

@@ -42,11 +42,16 @@ def check_size(width: int, height: int) -> None:
         )
 
 
+def working_size(width: int, height: int, working_height: int) -> tuple[int, int]:
+    """The columns and rows of a working frame."""
+    rows = min(height, working_height) // 4 * 4
+    return (width * rows + height // 2) // height // 4 * 4, rows
+
+
 def working_frame(frame: Image, working_height: int) -> Image:
     """A BGR frame of at most the working height, with sides that are multiples of four."""
     height, width = frame.shape[:2]
-    rows = min(height, working_height) // 4 * 4
-    columns = (width * rows + height // 2) // height // 4 * 4
+    columns, rows = working_size(width, height, working_height)
     if height >= 2 * rows:  # averaging four samples a pixel tames noise at a fixed cost
         if frame.shape[:2] != (2 * rows, 2 * columns):
             frame = cv2.resize(
