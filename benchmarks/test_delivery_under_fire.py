@@ -1,7 +1,10 @@
-"""200 rounds of SIGKILL, broker restarts and cut connections, while visits end."""
+"""200 rounds of SIGKILL, broker restarts, cut connections and damage to the outbox, while visits end."""
 
 import json
+import os
 import random
+import re
+import signal
 import socket
 import subprocess
 import sys
@@ -10,7 +13,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from tests.conftest import eventually
+from tests.conftest import DAMAGES, damage, eventually
 
 ROUNDS = 200
 # The real outbox, link and delivery. Visits are made up, so that every round holds several.
@@ -19,10 +22,11 @@ import itertools, os, pathlib, sys, time, uuid
 from edgegait.config import Settings
 from edgegait.events import Visit
 from edgegait.mqtt import broker, delivery, link, outbox
+from edgegait.roster.store import Roster
 folder, count = pathlib.Path(sys.argv[1]), int(sys.argv[3])
 link._FIRST_WAIT_S = link._LONGEST_WAIT_S = 0.05
 line = link.Link(broker.Broker(Settings(broker=sys.argv[2]), folder), "door")
-visits = delivery.Delivery(line, "door", outbox.Outbox(folder))
+visits = delivery.Delivery(line, "door", outbox.Outbox(folder), Roster(folder))
 line.start()
 with (folder / "saved").open("a", buffering=1) as saved:
     for _ in range(count):
@@ -98,14 +102,23 @@ def test_no_saved_visit_is_lost(folder, mosquitto):
     def start(visits=10**9):
         return subprocess.Popen([sys.executable, "-c", DOOR, folder, cable.url, str(visits)])
 
-    door = start()
+    # Damage may take the visits that are in the file, and the one that is being written to it.
+    door, outbox, doomed, in_flight = start(), folder / "outbox.db", set(), []
     for _ in range(ROUNDS):
         size = saved.stat().st_size
         eventually(lambda size=size: saved.stat().st_size > size)
         time.sleep(rng.uniform(0, 0.2))
-        blows[blow := rng.choice(["SIGKILL", "broker restart", "cut"])] += 1
+        blows[blow := rng.choice(["SIGKILL", "broker restart", "cut", "damage"])] += 1
         if blow == "cut":
             cable.cut()
+        elif blow == "damage":
+            door.send_signal(signal.SIGSTOP)
+            os.waitpid(door.pid, os.WUNTRACED)
+            doomed |= {*re.findall(r'"id": "(\w{32})"', outbox.read_text("latin-1"))}
+            in_flight.append(len(saved.read_text().split()))
+            damage(outbox, rng.choice(DAMAGES))
+            door.send_signal(signal.SIGCONT)
+            eventually(lambda: len(saved.read_text().split()) > in_flight[-1] + 2)
         elif blow == "broker restart":
             mosquitto.stop(gently=True)
             mosquitto.start(*settings)
@@ -119,8 +132,10 @@ def test_no_saved_visit_is_lost(folder, mosquitto):
     )
     ended = [visit["id"] for visit in heard if visit["phase"] == "ended"]
     once, expected = list(dict.fromkeys(ended)), saved.read_text().split()
+    lost, doomed = {*expected} - {*once}, doomed | {expected[place] for place in in_flight}
     print(
-        f"\n{dict(blows)}: {len(expected)} saved, {len({*expected} - {*once})} lost,"
-        f" {len(ended) - len(once)} repeats"
+        f"\n{dict(blows)}: {len(expected)} saved, {len(lost & doomed)} lost with a damaged file,"
+        f" {len(lost - doomed)} lost otherwise, {len(ended) - len(once)} repeats"
     )
-    assert [name for name in once if name in {*expected}] == expected
+    assert lost <= doomed
+    assert [name for name in once if name in {*expected}] == [n for n in expected if n not in lost]

@@ -1,4 +1,4 @@
-"""A SIGKILL at every step of each kind of update: before each call that changes the data folder."""
+"""Blows to a door that is being updated: a SIGKILL at every step, and damage to each state file."""
 
 import itertools
 import json
@@ -7,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from edgegait.compute.runtime import shipped
+from edgegait.errors import InputError
 from edgegait.storage.slots import Slots, python_in
-from tests.conftest import HOUSEHOLD, eventually
+from tests.conftest import DAMAGES, HOUSEHOLD, damage, eventually
 from tests.fleet_rig import names, wheel
 
 # Counts changes across the supervisor, the service and the self-test, and kills them all at the
@@ -94,3 +96,43 @@ def test_every_kill_leaves_a_working_door(rig, edgegait, home, clip, empty_scene
         f" {left_on.count(1)} on the new"
     )
     assert {*left_on} == {0, 1}
+
+
+def test_damage_to_any_state_file_leaves_a_door_that_takes_the_next_release(
+    rig, edgegait, home, clip, tmp_path
+):
+    def release(max_fps):
+        (tmp_path / "new.toml").write_text(f"max_fps = {max_fps}")
+        edgegait("fleet", "release", rig.folder, "--config", tmp_path / "new.toml")
+
+    def run_until_it_names_its_walker(door, number):
+        process = rig.run(door, clip(1, 2))
+        eventually(lambda: is_running(door, number), 180)
+        rig.until("door/visit", lambda visit: visit["person"] == "one")
+        process.terminate(), process.wait()
+
+    def is_running(door, number):
+        with suppress(InputError):  # the supervisor has not yet set a damaged state aside
+            return (state := Slots(door).state).current.number == number and not state.on_trial
+
+    shutil.copy(home / "roster.db", rig.folder)
+    pristine, door = rig.board("door"), tmp_path / "board"
+    rig.serve()
+    release(20)
+    run_until_it_names_its_walker(pristine, 1)
+    release(25)
+    patterns = "*.db", "*.json", "slots/*.json", "slots/a/*.json", "slots/metadata/*.json"
+    files = sorted(path.relative_to(pristine) for p in patterns for path in pristine.glob(p))
+    # A database gets every kind of damage. All three do the same to JSON, so it gets one.
+    blows = [
+        (file, kind)
+        for turn, file in enumerate(files)
+        for kind in (DAMAGES if file.suffix == ".db" else [DAMAGES[turn % 3]])
+    ]
+    for file, kind in blows:
+        shutil.rmtree(door, ignore_errors=True)
+        shutil.copytree(pristine, door, symlinks=True)
+        damage(door / file, kind)
+        run_until_it_names_its_walker(door, 2)
+        assert names(door) == sorted(HOUSEHOLD)
+    print(f"\n{len(blows)} blows to {len(files)} files:", *files)

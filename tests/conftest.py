@@ -136,6 +136,19 @@ def eventually(condition, seconds=20):
     return result
 
 
+DAMAGES = "first page zeroed", "emptied", "cut in half"
+
+
+def damage(path, kind):
+    """Damage a file in place, as a failing card would."""
+    size = path.stat().st_size
+    with path.open("r+b") as file:
+        if kind == "first page zeroed":
+            file.write(bytes(min(size, 4096)))
+        else:
+            file.truncate(0 if kind == "emptied" else size // 2)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -10,6 +10,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import edgegait
+from edgegait.compute.runtime import shipped
 from edgegait.config import Settings
 from edgegait.fleet.device.joining import join, membership
 from edgegait.fleet.device.updater import Updater
@@ -31,10 +32,9 @@ def wheel(path, appended=None):
         for file in package.rglob("*.py"):
             name = str(file.relative_to(package))
             archive.writestr(f"edgegait/{name}", file.read_text() + (appended or {}).get(name, ""))
-        for model in "gait", "mask", "shape":
-            archive.write(
-                edgegait.compute.runtime.shipped(f"{model}.onnx"), f"edgegait/models/{model}.onnx"
-            )
+        for model in shipped("").iterdir():
+            if model.is_file() and model.name not in ("gait.tflite", "gait-rendered.onnx"):
+                archive.write(model, f"edgegait/models/{model.name}")
     return path
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from edgegait import InputError
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
+from edgegait.fleet.device.recovery import recover
 from edgegait.fleet.protocol import Chunk, Command, Report, Restart, Status, decode, signed
 from edgegait.gait.network import GaitModel
 from edgegait.mqtt.broker import Broker
@@ -186,11 +187,12 @@ def test_a_door_with_damaged_files_fetches_its_roster_again(rig, enrol, empty_sc
     erase(door, "gone")
     updater.report()
     updater.hang_up()
-    for file in "roster.db", "outbox.db", "commanded.json", "slots/state.json":
+    recover(door)
+    for file in "roster.db", "outbox.db", "commanded.json", "fleet.json", "slots/state.json":
         (door / file).write_bytes(b"")
     rig.run(door, empty_scene)
     problem = rig.until("door/stats", lambda stats: stats["problem"])["problem"]
-    assert problem.endswith("commanded.json, outbox.db, roster.db, state.json")
+    assert problem.endswith("commanded.json, fleet.json, outbox.db, roster.db, state.json")
     eventually(lambda: names(door) and not rig.fleet.pending())
     assert names(door) == ["stays"]
 

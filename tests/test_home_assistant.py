@@ -83,7 +83,7 @@ def test_topics_that_are_no_longer_used_keep_no_name(
     assert len(retained) == (3 if "home_assistant" in change else 6)
 
 
-def test_only_an_ended_visit_sounds_the_alarm_and_switches_wait_for_a_tick(folder, mosquitto):
+def test_a_stranger_who_lingers_sounds_the_alarm_and_switches_wait_for_a_tick(folder, mosquitto):
     settings, store = Settings(device="door", broker=mosquitto.start().url), StateStore(folder)
     link, heard = Link(Broker(settings, folder)), mosquitto.subscribe("edgegait/door/alarm")
     home = HomeAssistant(link, settings, Roster(folder), store)
@@ -99,10 +99,7 @@ def test_only_an_ended_visit_sounds_the_alarm_and_switches_wait_for_a_tick(folde
         end_s=1,
     )
     home.note(stranger)
-    home.note(replace(stranger, phase="ended", status="undetermined"))
-    link.post("edgegait/door/alarm", "so far")
-    home.note(replace(stranger, id="2", phase="ended"))
-    assert [heard.get(timeout=20).payload for _ in range(2)] == [b"so far", b"ON"]
+    assert heard.get(timeout=20).payload == b"ON"
     mosquitto.publish("edgegait/door/set/muted", "ON")
     eventually(lambda: home._switches["muted"])
     assert not store.get("muted")

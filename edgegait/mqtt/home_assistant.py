@@ -60,11 +60,9 @@ class HomeAssistant:
                 visit.traits,
             )
             self._link.post(self._topic("event"), encode(event), FRESH_S)
-        if visit.phase != "ended":  # a decision may yet be withdrawn, and an alarm cannot be
-            return
         if visit.status == "stranger" and visit.direction == "approaching":
             self._raise_alarm()
-        if visit.person and visit.time:
+        if visit.phase == "ended" and visit.person and visit.time:  # a decision may be withdrawn
             uid = next(
                 (uid for uid, name in self._roster.names().items() if name == visit.person), None
             )

@@ -7,12 +7,12 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from edgegait.errors import StorageError
-from edgegait.events import Visit, scope_of
+from edgegait.events import Reason, Visit, scope_of
 from edgegait.roster.names import folded
 from edgegait.storage.damage import DamagedError
 from edgegait.storage.database import SideDatabase
@@ -25,6 +25,22 @@ _MIGRATIONS = [
 _DEVICE = "CASE WHEN json_valid(visit) THEN json_extract(visit, '$.device') END"
 _LISTED = "(SELECT value FROM json_each(?))"
 _OURS = f"coalesce({_DEVICE}, '') NOT IN {_LISTED} AND id NOT IN {_LISTED}"
+# After a rollback, the first release reads these rows, and it refuses any reason but these.
+_FIRST_REASONS = {
+    "too few steps",
+    "feet out of view",
+    "head out of view",
+    "too small",
+    "too dark",
+    "changing light",
+    "too few frames",
+    "overlapping",
+    "too close to call",
+    "face and gait disagree",
+    "face unclear",
+    "roster incomplete",
+    "nobody enrolled",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -57,7 +73,7 @@ class Outbox:
             self._db.query(
                 "INSERT INTO outbox (person, visit) VALUES (?, ?)",
                 name and folded(name),
-                visit.to_json(),
+                _encoded(visit),
             )
             self.dropped += len(
                 self._db.query(
@@ -99,7 +115,7 @@ class Outbox:
             for entry, text in self._db.query(theirs, folded(name)):
                 if visit := _decoded(text):
                     traits = {key: t for key, t in visit.traits.items() if scope_of(key) != scope}
-                    text = replace(visit, traits=traits).to_json()
+                    text = _encoded(replace(visit, traits=traits))
                     self._db.query("UPDATE outbox SET visit = ? WHERE id = ?", text, entry)
                 else:
                     self._db.query("DELETE FROM outbox WHERE id = ?", entry)
@@ -118,8 +134,17 @@ class Outbox:
             return self._db.query(first, self._others, "[]")
 
 
+def _encoded(visit: Visit) -> str:
+    if visit.reason is None or visit.reason in _FIRST_REASONS:
+        return visit.to_json()
+    return replace(visit, reason="too close to call").to_json(later_reason=visit.reason)
+
+
 def _decoded(text: bytes | None) -> Visit | None:
     try:
-        return msgspec.json.decode(text or b"", type=Visit)
+        fields = msgspec.json.decode(text or b"", type=dict[str, Any])
+        if fields.get("later_reason") in get_args(Reason):
+            fields["reason"] = fields["later_reason"]
+        return msgspec.convert(fields, Visit)
     except (msgspec.MsgspecError, ValueError):
         return None
