@@ -46,7 +46,7 @@ class GStreamer:
         )
         return cls(f"csi:{sensor}", elements, settings)
 
-    def frames(self, *, full_size: bool = False) -> Iterator[tuple[Image, float]]:
+    def frames(self) -> Iterator[tuple[Image, float]]:
         (width, height), (ours, theirs) = self._size, os.pipe()
         # Argus prints to stdout, so the frames need a pipe of their own.
         sink = (

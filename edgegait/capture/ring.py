@@ -11,6 +11,9 @@ from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
 
 _FEWEST_SLOTS = 2
+_MOST_DETAILS = 3
+
+Taken = tuple[Image, float, Image | None]  # a frame, its time, and the same frame at full size
 
 
 class FrameRing:
@@ -18,6 +21,7 @@ class FrameRing:
 
     A slot is free, waiting, or lent to the reader until its next `get`. One lock guards all three.
     When no slot is free, a live ring drops its oldest waiting frame; a file's writer waits.
+    Only the newest frames keep their full-size pictures, which lie outside the block.
     """
 
     def __init__(self, size_bytes: int, *, live: bool) -> None:
@@ -25,12 +29,12 @@ class FrameRing:
         self._memory, self._live = np.empty(size_bytes, np.uint8), live
         self._shape: tuple[int, ...] = ()
         self._free: list[Image] = []
-        self._waiting: deque[tuple[Image, float]] = deque()
+        self._waiting: deque[Taken] = deque()
         self._lent: Image | None = None
         self._closed = False
         self._changed = threading.Condition()
 
-    def put(self, frame: Image, seconds: float) -> None:
+    def put(self, frame: Image, seconds: float, detail: Image | None = None) -> None:
         with self._changed:
             if not self._live:
                 self._changed.wait_for(lambda: self._closed or self._has_room(frame))
@@ -46,11 +50,13 @@ class FrameRing:
                 self._divide(frame)
             slot = self._free.pop()
             slot[...] = frame
-            self._waiting.append((slot, seconds))
+            if len(self._waiting) >= _MOST_DETAILS:
+                self._waiting[-_MOST_DETAILS] = (*self._waiting[-_MOST_DETAILS][:2], None)
+            self._waiting.append((slot, seconds, detail))
             self._changed.notify_all()
 
-    def get(self, timeout_s: float | None = None) -> tuple[Image, float] | None:
-        """The oldest frame and its time; None after the timeout, or once closed and empty."""
+    def get(self, timeout_s: float | None = None) -> Taken | None:
+        """The oldest frame; None after the timeout, or once closed and empty."""
         with self._changed:
             if self._lent is not None:
                 self._free.append(self._lent)
@@ -59,8 +65,8 @@ class FrameRing:
             self._changed.wait_for(lambda: self._waiting or self._closed, timeout_s)
             if not self._waiting:
                 return None
-            self._lent, seconds = self._waiting.popleft()
-            return self._lent, seconds
+            self._lent = self._waiting[0][0]
+            return self._waiting.popleft()
 
     def close(self) -> None:
         with self._changed:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from edgegait.capture.folders import with_photos
 from edgegait.capture.pictures import is_photo, read_photo
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of
@@ -30,11 +31,12 @@ def analyse(options: Namespace) -> None:
     outputs = [path for path in (options.csv, options.joints, options.plot) if path]
     if any(path.resolve() == Path(options.source).resolve() for path in outputs):
         raise InputError(f"{options.source}: the output would overwrite it")
-    if is_photo(options.source):
-        walks, stills = [], [outline_in(read_photo(Path(options.source)))]
+    folder = data_folder(options.data_dir)
+    settings = Settings.load(folder)
+    if photos := list(filter(is_photo, with_photos([options.source], settings))):
+        walks, stills = [], [outline_in(read_photo(Path(photo))) for photo in photos]
     else:
-        settings = Settings.load(data_folder(options.data_dir))
-        source = open_source(options.source, settings)
+        source = open_source(options.source, settings, folder=folder)
         seen = [
             p.walk()
             for p in tracklets_in(

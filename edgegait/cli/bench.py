@@ -8,6 +8,7 @@ import resource
 import time
 import timeit
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -17,8 +18,10 @@ from typing import Any
 
 import numpy as np
 
+from edgegait.capture.feed import Feed
+from edgegait.capture.ring import Taken
 from edgegait.capture.sources import open_source
-from edgegait.cli.frames import frames_of
+from edgegait.cli.frames import with_progress
 from edgegait.cli.words import print_table
 from edgegait.compute.runtime import installed_runtimes
 from edgegait.compute.stopwatch import Stopwatch
@@ -69,31 +72,39 @@ def bench(options: Namespace) -> None:
 
 
 def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[str, Any]:
+    """Every frame of a source is decoded, as it is while somebody is in view."""
     spent, times, watch = [], [], Stopwatch()
     with closing(Pipeline.at(folder, settings)) as pipeline:
         pipeline.lap = watch.lap
+        frames: Iterator[Taken]
         if text:
-            frames = frames_of(open_source(text, settings), settings, viewer=pipeline)
+            source = open_source(text, settings, folder=folder)
+            feed = Feed(source, settings, viewer=pipeline)
+            feed.every_frame, frames = True, filter(None, with_progress(source, feed))
         else:
-            frames = DOORWAY.film(
-                [approach(1, 0), replace(crossing(2, 0), start_s=4)], settings.max_fps
-            )
-        for frame, seconds in islice(frames, _MOST_FRAMES):
+            walks = [approach(1, 0), replace(crossing(2, 0), start_s=4)]
+            frames = ((*frame, None) for frame in DOORWAY.film(walks, settings.max_fps))
+        capture_ms, since = 0.0, time.process_time()  # CPU time, since a camera keeps us waiting
+        for taken in islice(frames, _MOST_FRAMES):
+            capture_ms += 1000 * (time.process_time() - since) if text else 0
             start = time.perf_counter()
             watch.start()
-            pipeline.process(frame, seconds)
+            pipeline.process(*taken)
             spent.append(1000 * (time.perf_counter() - start))
-            times.append(seconds)
+            times.append(taken[1])
+            since = time.process_time()
         runtime = pipeline.recogniser.model.runtime
-    stages = watch.stages_ms | {"the rest": sum(spent) - sum(watch.stages_ms.values())}
+    stages = {"capture": capture_ms} if text else {}
+    stages |= watch.stages_ms | {"the rest": sum(spent) - sum(watch.stages_ms.values())}
+    total_ms = sum(stages.values())
     return {
         "machine": platform.machine(),
         "runtime": runtime,
         "frames": len(spent),
         "stages_ms": {stage: round(ms / len(spent), 3) for stage, ms in stages.items()},
-        "frame_ms": round(sum(spent) / len(spent), 3),
+        "frame_ms": round(total_ms / len(spent), 3),
         "slowest_ms": round(max(spent), 2),
-        "headroom": round(1000 * (times[-1] - times[0]) / sum(spent), 1),
+        "headroom": round(1000 * (times[-1] - times[0]) / total_ms, 1),
     }
 
 

@@ -16,7 +16,7 @@ def calibrate(options: Namespace) -> None:
     settings = Settings.load(folder)
     walks = [
         tracklet.walk()
-        for source in [open_source(text, settings) for text in options.sources]
+        for source in [open_source(text, settings, folder=folder) for text in options.sources]
         for tracklet in tracklets_in(
             source.name, frames_of(source, settings, options.seconds), settings
         )

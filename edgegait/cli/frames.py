@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 import math
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from edgegait.capture.feed import Feed, Viewer
+from edgegait.capture.feed import Feed
+from edgegait.capture.ring import Taken
 from edgegait.capture.sources import Source, open_source
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 def settings_for(folder: Path, options: Namespace) -> Settings:
@@ -25,22 +30,48 @@ def door_source(folder: Path, settings: Settings, options: Namespace) -> Source:
     """A path in config.toml is relative to the data folder."""
     if settings.source is None:
         raise InputError(f"give --source, or set source in {folder / 'config.toml'}")
-    return open_source(str(settings.source), settings, Path() if options.source else folder)
+    base = Path() if options.source else folder
+    return open_source(str(settings.source), settings, base, folder=folder)
 
 
-def frames_of(
-    source: Source, settings: Settings, live_s: float = math.inf, *, viewer: Viewer | None = None
-) -> Iterator[tuple[Image, float]]:
-    """A camera is watched for `live_s`. The bar shows only on a terminal."""
-    from tqdm import tqdm
+def frames_of(source: Source, settings: Settings, live_s: float) -> Iterator[tuple[Image, float]]:
+    """Every frame of a file, or those of a camera for `live_s`.
 
-    deadline = time.monotonic() + (live_s if source.live else math.inf)
-    with tqdm(
-        desc=Path(source.name).name, total=source.length, unit="frame", leave=False, disable=None
-    ) as bar:
-        for taken in Feed(source, settings, viewer=viewer):
+    If the camera stops sooner, what it has shown is still of use.
+    """
+    deadline, has_frames = time.monotonic() + (live_s if source.live else math.inf), False
+    try:
+        for taken in with_progress(source, Feed(source, settings)):
             if time.monotonic() > deadline:
                 return
             if taken:
-                bar.update()
-                yield taken
+                has_frames = True
+                yield taken[:2]
+    except InputError as error:
+        if not (source.live and has_frames):
+            raise
+        _log.warning("%s", error)
+
+
+def with_progress(source: Source, feed: Feed) -> Iterator[Taken | None]:
+    """The bar shows only on a terminal, and counts the frames that were passed over too."""
+    if not sys.stderr.isatty():
+        yield from feed
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=Path(source.name).name, total=source.length, unit="frame", leave=False) as bar:
+        for taken in feed:
+            if taken:
+                bar.update(1 if source.live else round(taken[1] * source.fps) - bar.n)
+            yield taken
+
+
+def print_above_progress(line: str) -> None:
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(line)
+    else:
+        print(line)
+    sys.stdout.flush()

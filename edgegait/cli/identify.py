@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import sys
+import os
 from argparse import Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tqdm import tqdm
-
 from edgegait.baselines.markers import is_marker_file
+from edgegait.capture.feed import Feed
+from edgegait.capture.folders import with_photos
 from edgegait.capture.pictures import is_photo, read_photo
-from edgegait.capture.sources import open_source
+from edgegait.capture.sources import Source, open_source
 from edgegait.capture.writer import VideoWriter
-from edgegait.cli.frames import frames_of, settings_for
+from edgegait.cli.frames import print_above_progress, settings_for, with_progress
 from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
@@ -27,27 +27,36 @@ def identify(options: Namespace) -> None:
     settings = settings_for(folder, options).changed({"learn_clothes_days": 0})  # a clip may be old
     if any(map(is_marker_file, options.sources)):
         return _identify_markers(folder, settings, options)
-    films = {text: open_source(text, settings) for text in options.sources if not is_photo(text)}
+    texts = with_photos(options.sources, settings)
+    films = {t: open_source(t, settings, folder=folder) for t in texts if not is_photo(t)}
     with ExitStack() as stack:
-        pipeline = stack.enter_context(closing(Pipeline.at(folder, settings)))
-        annotator, video = Annotator(pipeline), None
+        pipeline, video = stack.enter_context(closing(Pipeline.at(folder, settings))), None
         if options.annotate:
-            _check_output(options.annotate, options.sources, has_film=bool(films))
-            video = stack.enter_context(
-                VideoWriter(options.annotate, next(iter(films.values())).fps)
-            )
-        for text in options.sources:
-            if not (source := films.get(text)):
+            _check_output(options.annotate, texts, has_film=bool(films))
+            fps = next(iter(films.values())).fps
+            video = stack.enter_context(VideoWriter(options.annotate, fps))
+        for text in texts:
+            if source := films.get(text):
+                _identify_film(pipeline, source, video, options.json)
+            else:
                 _print_ended(pipeline.identify_photo(read_photo(Path(text))), text, options.json)
-                continue
-            for frame, seconds in frames_of(source, settings, viewer=pipeline):
-                visits = pipeline.process(frame, seconds)
-                _print_ended(visits, source.name, options.json)
-                if video:
-                    annotator.note(visits)
-                    video.write(annotator.drawn(frame))
-            _print_ended(pipeline.finish(), source.name, options.json)
     return None
+
+
+def _identify_film(
+    pipeline: Pipeline, source: Source, video: VideoWriter | None, as_json: bool
+) -> None:
+    feed, annotator = Feed(source, pipeline.settings, viewer=pipeline), Annotator(pipeline)
+    feed.every_frame = bool(video)
+    try:
+        for taken in filter(None, with_progress(source, feed)):
+            visits = pipeline.process(*taken)
+            _print_ended(visits, source.name, as_json)
+            if video:
+                annotator.note(visits)
+                video.write(annotator.drawn(taken[0]))
+    finally:  # a stream ends with an error, or with Ctrl-C
+        _print_ended(pipeline.finish(), source.name, as_json)
 
 
 def _identify_markers(folder: Path, settings: Settings, options: Namespace) -> None:
@@ -64,13 +73,13 @@ def _identify_markers(folder: Path, settings: Settings, options: Namespace) -> N
 def _check_output(video: Path, sources: list[str], *, has_film: bool) -> None:
     if not has_film:
         raise InputError("--annotate needs a video among the sources")
-    paths = (Path(text).expanduser() for text in sources)
-    if video.exists() and any(path.exists() and video.samefile(path) for path in paths):
+    paths = (os.path.expanduser(text) for text in sources)
+    if video.exists() and any(os.path.exists(path) and video.samefile(path) for path in paths):
         raise InputError(f"{video}: --annotate would overwrite a source")
 
 
 def _print_ended(visits: list[Visit], source: str, as_json: bool) -> None:
     for visit in visits:
         if visit.phase == "ended":
-            tqdm.write(visit.stamped().to_json(source=source) if as_json else f"{source}  {visit}")
-            sys.stdout.flush()
+            line = visit.stamped().to_json(source=source) if as_json else f"{source}  {visit}"
+            print_above_progress(line)

@@ -10,6 +10,7 @@ from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
+from edgegait.capture.sources import check_library
 from edgegait.config import Settings
 from edgegait.errors import EdgegaitError
 from edgegait.gait.embedding import vector_of
@@ -31,6 +32,8 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
     for module in "cli.main", "service.loop", "fleet.device.updater", "fleet.device.commands":
         import_module(f"edgegait.{module}")
     settings = Settings.load(folder, slot).changed(read_json(slot / RELEASED, dict))
+    if settings.source is not None:
+        check_library(str(settings.source), folder)
     if settings.model not in SHIPPED:
         settings = settings.changed({"model": str(folder / Path(settings.model).expanduser())})
     for store in Roster, Outbox, StateStore:
