@@ -74,7 +74,7 @@ def clip(folder, scene, rows, rounds=1, codec="libx264", noise=NOISY):
     """`rounds` times 66 s of a scene. Each part is encoded once, and kept in `folder`."""
     films = {
         "empty": lambda: filmed([], PART_S),
-        "walker": lambda: filmed([replace(approach(1, 2), start_s=0.9)], PART_S),
+        "walker": lambda: filmed([replace(approach(1, 2), start=(0, 6.85), start_s=0.9)], PART_S),
         "tree": lambda: list(_tree()),
     }
     parts = {part: folder / f"{part}-{rows}-{codec}-{noise}.mov" for part in PARTS[scene]}

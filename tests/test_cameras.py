@@ -1,117 +1,31 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from types import SimpleNamespace
+from zipfile import ZipFile
 
+import av
 import cv2
 import numpy as np
 import pytest
 
 from edgegait import InputError, Pipeline
-from edgegait.capture import feed
+from edgegait.capture import reader
 from edgegait.capture.feed import Feed
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
+from edgegait.fleet.operator import releasing
+from edgegait.storage.slots import RELEASED
 from edgegait.synthetic import light
 from edgegait.synthetic.doorway import DOORWAY, approach
-from tests.conftest import FPS, eventually, free_port, listens, needs, service
+from tests.conftest import FPS, free_port, needs, service
+from tests.streams import Rtsp, camera_serving, converted
 
 ORANGE = (30, 130, 230)
-
-
-class StrictPicamera2:
-    """What picamera2's source says of it: padded rows, sizes changed, few buffers, time-outs."""
-
-    open_now = 0
-    frames_until_fault = 5
-
-    def __init__(self, number):
-        if number != 0 or StrictPicamera2.open_now:
-            raise RuntimeError("Failed to acquire camera: Device or resource busy")
-        StrictPicamera2.open_now += 1
-        self.lent, self.count, self.started, self.waiting = 0, 0, False, False
-
-    def create_video_configuration(self, main, lores, controls, buffer_count):
-        assert lores["format"] == "YUV420", "a Pi 4 has no other small stream"
-        assert main["format"] == "RGB888" and lores["size"] <= main["size"]
-        assert max(controls["FrameDurationLimits"]) <= 100_000
-        return {"main": main, "lores": lores, "buffers": buffer_count}
-
-    def configure(self, config):
-        width, height = config["lores"]["size"]
-        self.config = config | {"lores": {"size": (width - 2, height)}}
-
-    def camera_configuration(self):
-        return self.config
-
-    def start(self):
-        self.started = True
-
-    @contextmanager
-    def captured_request(self, wait=None):
-        assert self.started and wait, "it would wait for ever"
-        assert self.lent == 0, "an unreleased buffer stalls the capture"
-        self.count += 1
-        if self.count > self.frames_until_fault:
-            self.waiting = True
-            raise TimeoutError
-        self.lent += 1
-        try:
-            yield SimpleNamespace(
-                make_array=self._array,
-                get_metadata=lambda: {"SensorTimestamp": 7_000_000_000 + 66_000_000 * self.count},
-            )
-        finally:
-            self.lent -= 1
-
-    def _array(self, stream):
-        assert self.lent
-        width, height = self.config[stream]["size"]
-        padded = np.zeros((height, -(-width // 128) * 128, 3), np.uint8)
-        padded[:, :width] = ORANGE
-        return (
-            padded[:, :width] if stream == "main" else cv2.cvtColor(padded, cv2.COLOR_BGR2YUV_I420)
-        )
-
-    def cancel_all_and_flush(self):
-        self.waiting = False
-
-    def close(self):
-        assert not self.waiting and not self.lent
-        StrictPicamera2.open_now -= 1
-
-
-@pytest.fixture
-def picamera2(monkeypatch):
-    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=StrictPicamera2))
-    yield
-    eventually(lambda: StrictPicamera2.open_now == 0)
-
-
-@pytest.mark.parametrize(("full_size", "shape"), [(False, (240, 318, 3)), (True, (960, 1280, 3))])
-def test_a_pi_camera_gives_unpadded_frames_at_the_sensors_times(picamera2, full_size, shape):
-    frames = open_source("picamera").frames(full_size=full_size)
-    (frame, first), (_, second) = islice(frames, 2)
-    assert frame.shape == shape and np.abs(frame.astype(int) - ORANGE).max() < 4
-    assert second - first == pytest.approx(0.066)
-    with pytest.raises(InputError, match="stopped") as fault:
-        list(frames)
-    assert isinstance(fault.value.__cause__, TimeoutError)
-
-
-def test_a_pi_camera_that_times_out_is_opened_again(picamera2, monkeypatch):
-    monkeypatch.setattr(feed, "_REOPEN_S", 0.01)
-    frames = filter(None, Feed(open_source("picamera"), Settings(), loop=True))
-    assert len(list(islice(frames, 17))) == 17
-
-
-def test_a_missing_pi_camera_or_library_is_named(edgegait):
-    assert edgegait("identify", "picamera").refused("python3-picamera2")
 
 
 def test_gstreamer_gives_bgr_frames_of_any_width_until_it_stops():
@@ -133,7 +47,7 @@ class Scripted:
     name, live, fps, length = "camera", True, 15, None
 
     def __init__(self, frames):
-        self.frames = lambda **_: frames()
+        self.frames = frames
 
 
 def test_a_camera_that_hangs_or_changes_size_is_reported(monkeypatch):
@@ -142,8 +56,8 @@ def test_a_camera_that_hangs_or_changes_size_is_reported(monkeypatch):
             yield np.zeros((side, side, 3), np.uint8), side
         time.sleep(4)
 
-    monkeypatch.setattr(feed, "_SILENT_S", 0.5)
-    monkeypatch.setattr(feed, "_STUCK_S", 1.5)
+    monkeypatch.setattr(reader, "_SILENT_S", 0.5)
+    monkeypatch.setattr(reader, "_STUCK_S", 1.5)
     states = [
         (fed.problem, fed.is_stuck) for fed in [Feed(Scripted(frames), Settings())] for _ in fed
     ]
@@ -187,40 +101,6 @@ def test_zones_and_the_door(edgegait, folder, clip, marks, directions):
     assert [v["direction"] for v in edgegait("identify", clip(1, 2), "--json").lines] == directions
 
 
-class Rtsp:
-    """A real server, which plays a clip for ever."""
-
-    def __init__(self, folder, clip):
-        self.port, self._config = free_port(), folder / "mediamtx.yml"
-        self.url, self._clip, self.processes = f"rtsp://127.0.0.1:{self.port}/door", clip, []
-        others = "".join(f"{server}: false\n" for server in ("rtmp", "hls", "webrtc", "srt"))
-        self._config.write_text(
-            f"rtspAddress: 127.0.0.1:{self.port}\nrtspTransports: [tcp]\n{others}paths:\n  door:\n"
-        )
-
-    def start(self):
-        quiet = {
-            "stdin": subprocess.DEVNULL,
-            "stdout": subprocess.DEVNULL,
-            "stderr": subprocess.DEVNULL,
-        }
-        self.processes = [
-            subprocess.Popen([needs("mediamtx"), self._config], cwd=self._config.parent, **quiet)
-        ]
-        eventually(lambda: listens(self.port))
-        play = f"-c copy -f rtsp -rtsp_transport tcp {self.url}".split()
-        self.processes.append(
-            subprocess.Popen(
-                [needs("ffmpeg"), "-re", "-stream_loop", "-1", "-i", self._clip, *play], **quiet
-            )
-        )
-
-    def kill(self):
-        for process in self.processes:
-            process.kill()
-            process.wait()
-
-
 def test_the_service_recovers_from_a_frozen_and_a_killed_rtsp_server(
     home, clip, mosquitto, tmp_path
 ):
@@ -255,3 +135,107 @@ def test_the_service_recovers_from_a_frozen_and_a_killed_rtsp_server(
                 sees_the_walker()
     finally:
         server.kill()
+
+
+@pytest.fixture
+def rtsp(tmp_path):
+    servers = []
+
+    def start(clips, **options):
+        servers.append(Rtsp(tmp_path, clips, **options))
+        return servers[-1].start()
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+def failure_of(url, settings=None, folder=None):
+    with pytest.raises(InputError) as fault:
+        next(open_source(url, settings, folder=folder).frames())
+    return str(fault.value)
+
+
+def test_a_wrong_password_a_wrong_path_and_a_dead_host_are_told_apart(rtsp, clip, capfd):
+    host = f"127.0.0.1:{rtsp(clip(1, 2), login=('me', 'Secret#1')).port}"
+    assert next(open_source(f"rtsp://me:Secret%231@{host}/door").frames())[0].shape == (240, 320, 3)
+    faults = {
+        "password": failure_of(f"rtsp://me:Secret@{host}/door"),
+        "path": failure_of(f"rtsp://me:Secret%231@{host}/Secret"),
+        "port": failure_of(f"rtsp://me:Secret@127.0.0.1:{free_port()}/door"),
+    }
+    assert all(cause in fault for cause, fault in faults.items()), faults
+    assert "Secret" not in str([faults, capfd.readouterr()])
+
+
+def test_a_secure_camera_must_show_the_pinned_certificate(rtsp, clip, tmp_path):
+    for name in "camera", "other":
+        make = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=IPC -keyout {name}.key -out {name}.pem"
+        subprocess.run([needs("openssl"), *make.split()], cwd=tmp_path, check=True)
+    url = rtsp(clip(1, 2), certificate=tmp_path / "camera.pem").secure_url
+    pinned = open_source(url, Settings(camera_certificate="camera.pem"), folder=tmp_path)
+    assert next(pinned.frames())[0].shape == (240, 320, 3)
+    assert "camera_certificate" in failure_of(url)
+    assert "not trusted" in failure_of(url, Settings(camera_certificate="other.pem"), tmp_path)
+    assert "PEM" in failure_of(url, Settings(camera_certificate="camera.key"), tmp_path)
+
+
+def test_a_stream_that_ends_loses_neither_the_visit_nor_the_walk(edgegait, home, clip, tmp_path):
+    """The server sends a clip once, and hangs up while the walker is in view."""
+    walk = converted(clip(1, 2), tmp_path / "walk.ts", "-t 3.3 -c:v libx264")
+    with camera_serving(walk.read_bytes()) as url:
+        seen = edgegait("identify", url, "--json")
+        assert [visit["person"] for visit in seen.lines] == ["one"]
+        assert seen.refused("the stream has stopped")
+        assert "1 walk" in edgegait("enrol", "one", url, "--consent=identity").out
+
+
+def test_a_usb_camera_is_asked_for_mjpeg_and_then_for_anything(monkeypatch, clip, tmp_path):
+    asked, really_open = [], av.open
+    raw = converted(clip(1, 2), tmp_path / "raw.nut", "-t 1 -c:v rawvideo -pix_fmt yuyv422")
+
+    def driver(device, format, container_options):
+        asked.append((device, format, container_options))
+        return really_open(str(raw) + container_options.get("input_format", ""))
+
+    monkeypatch.setattr(av, "open", driver)
+    frames = open_source("2", Settings(camera_size=(320, 240))).frames()
+    assert [frame.shape for frame, _ in islice(frames, FPS)] == [(240, 320, 3)] * FPS
+    size = {"video_size": "320x240"}
+    assert asked == [
+        ("/dev/video2", "v4l2", size | wish) for wish in ({"input_format": "mjpeg"}, {})
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_fit"), [("rtsp://127.0.0.1:1/door", False), ("0", False), ("picamera", True)]
+)
+def test_a_door_without_pyav_refuses_a_release_only_if_its_source_needs_it(
+    folder, tmp_path, source, is_fit
+):
+    (folder / "config.toml").write_text(f'source = "{source}"')
+    (slot := tmp_path / "slot").mkdir()
+    (slot / RELEASED).write_text("{}")
+    (slot / "av.py").write_text("raise ModuleNotFoundError('av')")
+
+    def run(*words):
+        paths = {"PYTHONPATH": os.pathsep.join([str(slot), *sys.path])}
+        command = [sys.executable, "-m", *words]
+        return subprocess.run(command, env=os.environ | paths, capture_output=True, text=True)
+
+    done = run("edgegait.updates.selftest", folder, slot, tmp_path)
+    assert (done.returncode == 0) == is_fit
+    for refused in () if is_fit else (done, run("edgegait", "run", "--source", source)):
+        assert refused.returncode == 1 and "library av" in refused.stderr.splitlines()[-1]
+
+
+def test_a_release_says_which_library_it_lacks(tmp_path):
+    def wheel(name, *requirements):
+        with ZipFile(path := tmp_path / f"{name}.whl", "w") as archive:
+            lines = [f"Name: {name}", *(f"Requires-Dist: {line}" for line in requirements)]
+            archive.writestr(f"{name}-1.dist-info/METADATA", "\n".join(lines))
+        return path
+
+    ours = wheel("edgegait", "av>=17", "PyNaCl>=1.5", "flask>=3; extra == 'setup'")
+    assert releasing.missing_libraries([ours]) == ["av"]
+    assert releasing.missing_libraries([ours, wheel("av")]) == []

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -172,9 +173,9 @@ def _packets(
     yield Packet(None, latest, False, 0, stream)
 
 
-def _copy(data: av.Packet) -> av.Packet:
+def _copy(data: av.Packet[Any]) -> av.Packet[Any]:
     """The driver has few buffers, and unmaps them when the camera is closed."""
-    copy = av.Packet(data.size)
+    copy: av.Packet[Any] = av.Packet(data.size)
     copy.update(bytes(data))
     return copy
 

@@ -133,7 +133,11 @@ class MotionGate:
     def _sees_change(self, frame: Image, seconds: float, now_s: float) -> bool:
         settings = self._viewer.settings if self._viewer else self._settings
         if not self._motion or self._motion.shape != frame.shape or settings is not self._settings:
-            self._motion, self._settings, is_changed = MotionDetector(settings, frame), settings, True
+            self._motion, self._settings, is_changed = (
+                MotionDetector(settings, frame),
+                settings,
+                True,
+            )
         else:
             is_changed = self._motion.sees_change(frame, seconds)
         self._tested_s = seconds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import av
@@ -17,7 +17,7 @@ _LONGEST_WAIT_S = 5
 class Packet(NamedTuple):
     """The last packet of a stream has no data."""
 
-    data: av.Packet | None
+    data: av.Packet[Any] | None
     seconds: float  # when its frame is shown
     is_key: bool
     size: int

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
+from importlib import import_module
 from pathlib import Path
 
 import cv2
@@ -75,8 +76,7 @@ def _kind(content: bytes) -> str | None:
 
 
 def _read_heic(path: Path, content: bytes) -> Image:
-    import pi_heif  # from the extra `heic`
-
+    pi_heif = import_module("pi_heif")  # from the extra `heic`
     try:
         picture = pi_heif.open_heif(io.BytesIO(content), bgr_mode=True)
         if picture.size[0] * picture.size[1] <= LARGEST_SIDE**2:

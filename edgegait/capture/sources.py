@@ -100,16 +100,15 @@ class Video(ABC):
 
     def __init__(self) -> None:
         _load_av()
-        from edgegait.capture import demuxer
-
-        self._demuxer = demuxer
 
     @abstractmethod
     def packets(self) -> Iterator[Packet]:
         """From the start each time that it is called."""
 
     def frames(self) -> Iterator[tuple[Image, float]]:
-        return self._demuxer.decoded(self.packets())
+        from edgegait.capture.demuxer import decoded
+
+        return decoded(self.packets())
 
 
 class VideoFile(Video):
@@ -117,7 +116,9 @@ class VideoFile(Video):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self._file = self._demuxer.FileDemuxer(path)
+        from edgegait.capture.demuxer import FileDemuxer
+
+        self._file = FileDemuxer(path)
         self.name, self.fps, self.length = str(path), self._file.fps, self._file.length
 
     def packets(self) -> Iterator[Packet]:
@@ -131,7 +132,9 @@ class UsbCamera(Video):
         self._size = settings.camera_size
 
     def packets(self) -> Iterator[Packet]:
-        return self._demuxer.camera_packets(self.name, self._size)
+        from edgegait.capture.demuxer import camera_packets
+
+        return camera_packets(self.name, self._size)
 
 
 class Stream(Video):
@@ -146,4 +149,6 @@ class Stream(Video):
             self._tls = tls_options(folder / os.path.expanduser(pinned) if pinned else None)
 
     def packets(self) -> Iterator[Packet]:
-        return self._demuxer.stream_packets(self.name, self._url, self._tls)
+        from edgegait.capture.demuxer import stream_packets
+
+        return stream_packets(self.name, self._url, self._tls)

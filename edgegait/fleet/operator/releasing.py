@@ -69,7 +69,7 @@ def make_release(
         release.model = add(model, ".tflite" if model.suffix == ".tflite" else ".onnx")
     if broken := [wheel for wheel in wheels if not is_zipfile(wheel)]:
         raise InputError(f"{broken[0]} is not a wheel")
-    for library in _missing_libraries(wheels):
+    for library in missing_libraries(wheels):
         _log.warning(
             "warning: the release needs the library %s, and does not hold its wheel; a door that"
             " needs it and lacks it will fail its self-test and stay as it is",
@@ -80,7 +80,7 @@ def make_release(
     return release
 
 
-def _missing_libraries(wheels: Sequence[Path]) -> list[str]:
+def missing_libraries(wheels: Sequence[Path]) -> list[str]:
     """Those that the wheels require, other than for an extra, and that a door may not have."""
     held, required = set(), set()
     for wheel in wheels:
