@@ -173,8 +173,8 @@ def test_a_phones_clip_is_shown_upright(assert_same_visit, clip, tmp_path, store
 
 
 def test_pixel_aspect_is_set_for_a_camera_that_sends_none(assert_same_visit, home, clip, tmp_path):
-    (home / "config.toml").write_text("pixel_aspect = 2")
-    options = f"-vf scale=160:240,setsar=0 {H264}"
+    (home / "config.toml").write_text("pixel_aspect = 1.333")
+    options = f"-vf scale=240:240,setsar=0 {H264}"
     assert_same_visit(converted(clip(1, 2), tmp_path / "untagged.mp4", options))
 
 

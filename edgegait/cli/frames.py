@@ -22,8 +22,9 @@ _log = logging.getLogger(__name__)
 
 def settings_for(folder: Path, options: Namespace) -> Settings:
     """The folder's, unless the command's options say otherwise."""
-    given = {key: getattr(options, key, None) for key in ("source", "broker", "device", "matcher")}
-    return Settings.load(folder).changed({k: v for k, v in given.items() if v is not None})
+    given = {key: getattr(options, key, None) for key in ("source", "broker", "matcher")}
+    camera = Settings.load(folder).camera(getattr(options, "device", None))
+    return camera.changed({k: v for k, v in given.items() if v is not None})
 
 
 def door_source(folder: Path, settings: Settings, options: Namespace) -> Source:

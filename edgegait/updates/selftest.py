@@ -32,8 +32,9 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
     for module in "cli.main", "service.loop", "fleet.device.updater", "fleet.device.commands":
         import_module(f"edgegait.{module}")
     settings = Settings.load(folder, slot).changed(read_json(slot / RELEASED, dict))
-    if settings.source is not None:
-        check_library(str(settings.source), folder)
+    for camera in map(settings.camera, settings.devices):
+        if camera.source is not None:
+            check_library(str(camera.source), folder)
     if settings.model not in SHIPPED:
         settings = settings.changed({"model": str(folder / Path(settings.model).expanduser())})
     for store in Roster, Outbox, StateStore:
