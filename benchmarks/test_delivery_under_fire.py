@@ -1,4 +1,4 @@
-"""200 rounds of SIGKILL, broker restarts, cut connections and damage to the outbox, while visits end."""
+"""200 SIGKILLs, broker restarts, cut connections and a damaged outbox, as visits end."""
 
 import json
 import os

@@ -15,7 +15,7 @@ from edgegait.mqtt.outbox import Outbox
 from edgegait.storage.damage import DamagedError, damaged_files, recent_damage
 from edgegait.storage.database import SideDatabase
 from edgegait.storage.state import StateStore
-from tests.conftest import needs
+from tests.conftest import DAMAGES, damage, needs
 
 TABLE = [["CREATE TABLE rows (text TEXT)"]]
 VISIT = Visit(
@@ -48,9 +48,10 @@ def test_a_side_database_opens_whichever_page_is_damaged(tmp_path_factory, page,
     assert recent_damage(path.parent) == "damaged and set aside: side.db"
 
 
-def test_damage_while_it_is_open_costs_one_call_and_every_user_follows(folder):
+@pytest.mark.parametrize("kind", DAMAGES)
+def test_damage_while_it_is_open_costs_one_call_and_every_user_follows(folder, kind):
     first, second = filled(folder / "side.db"), SideDatabase(folder / "side.db", TABLE)
-    overwrite(folder / "side.db")
+    damage(folder / "side.db", kind)
     with pytest.raises(DamagedError), first.transaction():
         first.query("DELETE FROM rows")
     second.query("INSERT INTO rows VALUES ('new')")

@@ -86,11 +86,7 @@ class _Examination:
                 "Put back a copy of roster.db, or move it away and enrol again.",
             ),
             ("board", self._board, "Check the data folder's owner and its disk."),
-            (
-                "state files",
-                self._state_files,
-                "A fleet's door needs its bundle again; see `join`.",
-            ),
+            ("state files", self._state_files, "Restart the service, which has a spare copy."),
         ]
         for name, check, remedy in checks:
             yield from _tried(name, check(), remedy)

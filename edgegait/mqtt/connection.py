@@ -83,7 +83,7 @@ class Connection(AbstractContextManager["Connection"]):
         self._hang_up()
 
     def begin(self, topics: Iterable[str]) -> None:
-        """Listen first, so that whoever sees `online` can be heard."""
+        """Subscribe before saying `online`, so that no answer to it is missed."""
         for topic in topics:
             self._client.subscribe(topic, qos=1)
             with suppress(RefusedError):  # visits can still go out

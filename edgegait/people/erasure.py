@@ -51,7 +51,7 @@ def clock_is_confirmed() -> bool:
 
 
 def erase_lapsed(folder: Path) -> None:
-    """Until the clock is confirmed, people whose consent has ended are only not recognised."""
+    """Erase what has expired. While the clock may be wrong, people are suspended, not erased."""
     with closing(Roster(folder)) as roster:
         roster.unlearn_expired()
         names = roster.lapsed() if clock_is_confirmed() else []

@@ -109,7 +109,7 @@ class SharedRoster(Roster):
         return {uid for (uid,) in self.database.query("SELECT uid FROM forgotten")}
 
     def block(self, uids: Iterable[str]) -> None:
-        """Never adopt these. Erase any who are here first."""
+        """Keep these people from being adopted. The caller must first erase any who are here."""
         with self.database.transaction():
             for uid in set(uids) - self.forgotten():
                 self.database.query("INSERT INTO forgotten (uid) VALUES (?)", uid)

@@ -27,7 +27,7 @@ class Watchdog:
             return
         self._due = time.monotonic() + _EVERY_S
         _exit_after(_LIMIT_S)
-        with suppress(OSError):  # whoever listens will notice
+        with suppress(OSError):  # a missed message is itself the warning
             if self._file:
                 Path(self._file).touch()
             if self._address:

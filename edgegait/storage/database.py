@@ -127,7 +127,12 @@ class Database:
     @contextmanager
     def _guard(self) -> Iterator[None]:
         with self._lock, _translated(self.path):
-            yield
+            try:
+                yield
+            except sqlite3.OperationalError as error:
+                if str(error).startswith("no such table") and not _version(self._connection):
+                    raise sqlite3.DatabaseError("the file has been emptied") from error
+                raise
 
 
 class SideDatabase(Database):
@@ -167,7 +172,7 @@ class SideDatabase(Database):
                 self._open()
             self._depth += 1
             try:
-                with _translated(self.path):
+                with super()._guard():
                     yield
             except DamagedError as error:
                 if self._depth == 1:

@@ -1,4 +1,4 @@
-"""How the service tells its supervisor that it is well. Every release must speak this."""
+"""How the service tells its supervisor that it is well. No release may change this protocol."""
 
 from __future__ import annotations
 

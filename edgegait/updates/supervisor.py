@@ -55,7 +55,7 @@ class Supervisor:
             if is_new and now.fallback and now.current == state.current:
                 reason, surely = fault or _Fault(f"it crashed with code {code}")
                 self._slots.roll_back(reason, surely=surely)
-            elif code > 0:  # an error that the service has reported; a hang or a signal is not
+            elif code > 0:  # the service has reported an error, so pass it on
                 return code
             else:
                 time.sleep(1)

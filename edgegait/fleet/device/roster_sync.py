@@ -21,7 +21,7 @@ T = TypeVar("T")
 def sync_roster(
     folder: Path, bundle: Bundle, seal: Seal, puller: Puller, store: StateStore
 ) -> None:
-    """Someone whom the index merely lacks is kept: the fleet may be from an old back-up."""
+    """A person who is only missing from the index stays, as the fleet may be an old back-up."""
 
     def fetch(what: str, kind: type[T]) -> T:
         path = f"sealed/{uuid.uuid4().hex}/{what}"  # never the same twice, so no old answer fits
