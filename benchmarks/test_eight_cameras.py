@@ -10,29 +10,27 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import eventually, needs
+from tests.conftest import eventually
+from tests.streams import Rtsp, converted
 
 SECONDS = 30
 
 
 @pytest.mark.parametrize("size", ["640:360", "1920:1080"])
-def test_each_further_camera_adds_at_most_30_mb(home, clip, mosquitto, tmp_path, size):
-    """Each camera plays an H.264 file at its own pace, with a walker in view most of the time."""
-    width, height = size.split(":")
-    scaled = f"scale=-2:{height},pad={width}:{height}:-1:0"
-    encode = "-r", "25", "-c:v", "libx264", "-preset", "veryfast", "-g", "50", "-pix_fmt", "yuv420p"
-    video = tmp_path / "walk.mp4"
-    subprocess.run(
-        [needs("ffmpeg"), "-v", "error", "-i", clip(1, 2), "-vf", scaled, *encode, video],
-        check=True,
-    )
+def test_each_further_camera_adds_at_most_30_mb(home, clip, mosquitto, tmp_path, request, size):
+    """Each camera is an H.264 stream from an RTSP server, mostly with a walker in view."""
+    scaled = f"scale=-2:{size.split(':')[1]},pad={size}:-1:0"
+    encoding = f"-vf {scaled} -r 25 -c:v libx264 -preset veryfast -bf 0 -g 50 -pix_fmt yuv420p"
+    server = Rtsp(tmp_path, converted(clip(1, 2), tmp_path / "walk.mp4", encoding))
+    request.addfinalizer(server.kill)
+    video = server.start().url
     mosquitto.start()
     peak_mb = {}
     for count in 1, 8:
         tables = "".join(f'\n[cameras.c{n}]\nsource = "{video}"' for n in range(count))
         (home / "config.toml").write_text(f'broker = "{mosquitto.url}"{tables}')
         heard = mosquitto.subscribe("edgegait/+/visit")
-        with subprocess.Popen([sys.executable, "-m", "edgegait", "run", "--loop"]) as process:
+        with subprocess.Popen([sys.executable, "-m", "edgegait", "run"]) as process:
             eventually(heard.qsize, 120)
             before, began = cpu_s(process.pid), time.monotonic()
             time.sleep(SECONDS)

@@ -70,7 +70,7 @@ class Door:
         self.pipeline = Pipeline.at(folder, settings, INLINE if self._is_finite else executor)
         self.session = MqttSession(folder, board, settings) if settings.broker else None
         self._health, self._stopped = Health(), threading.Event()
-        self._frames: deque[tuple[float, float]] = deque(maxlen=250)  # when, and for how long
+        self._frames: deque[float] = deque(maxlen=250)  # the seconds spent on each
 
     def run(self) -> None:
         """Until the source ends or `stop` is called. One of several cameras outlasts a failure."""
@@ -123,7 +123,7 @@ class Door:
             runtime=self.pipeline.recogniser.model.runtime,
             fps=self._fps,
             frames_dropped=feed.dropped if feed else 0,
-            frame_ms=round(1000 * sum(spent for _, spent in frames) / max(len(frames), 1), 2),
+            frame_ms=round(1000 * sum(frames) / max(len(frames), 1), 2),
             delivery_ms=delivery.latency_ms,
             outbox=delivery.waiting,
             outbox_dropped=delivery.outbox.dropped,
@@ -150,6 +150,7 @@ class Door:
         try:
             for taken in feed:
                 with self.lock:
+                    feed.every_frame = bool(self.page)
                     is_paused = bool(self.session and self.session.paused)
                     if is_paused or (not taken and feed.problem):
                         self._deliver(self.pipeline.finish())
@@ -173,7 +174,7 @@ class Door:
     def _process(self, frame: Image, seconds: float, detail: Image | None = None) -> None:
         start = time.monotonic()
         self._deliver(self.pipeline.process(frame, seconds, detail))
-        self._frames.append((start, time.monotonic() - start))
+        self._frames.append(time.monotonic() - start)
         self._health.see(frame)
         self.failure = None
 
@@ -203,8 +204,8 @@ class Door:
 
     @property
     def _fps(self) -> float:
-        count = len(self._frames)
-        return round((count - 1) / (time.monotonic() - self._frames[0][0]), 1) if count else 0
+        feed = self._feed
+        return feed.fps if feed else 0
 
     @property
     def _problem(self) -> str | None:
