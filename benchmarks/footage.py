@@ -81,8 +81,12 @@ def clip(folder, scene, rows, rounds=1, codec="libx264", noise=NOISY):
     for part, path in parts.items():
         if not path.exists():
             encode(films[part](), path, rows, codec, noise=noise)
-    listed = folder / "parts.txt"
-    listed.write_text("".join(f"file {parts[part].name}\n" for part in PARTS[scene] * rounds))
     whole = folder / f"{scene}-{rows}-{codec}-{noise}-{rounds}.mov"
-    ffmpeg("-f", "concat", "-i", listed, "-c", "copy", whole)
-    return whole
+    return joined([parts[part] for part in PARTS[scene] * rounds], whole)
+
+
+def joined(parts, path):
+    listed = path.with_suffix(".txt")
+    listed.write_text("".join(f"file '{part}'\n" for part in parts))
+    ffmpeg("-f", "concat", "-safe", "0", "-i", listed, "-c", "copy", path)
+    return path

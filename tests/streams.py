@@ -59,6 +59,16 @@ class Rtsp:
         eventually(lambda: self._log.read_text().count("is publishing") == len(self._clips))
         return self
 
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.kill()
+            raise
+
+    def __exit__(self, *_):
+        self.kill()
+
     def kill(self):
         for process in self.processes:
             process.kill()

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import islice
 from zipfile import ZipFile
@@ -139,15 +140,8 @@ def test_the_service_recovers_from_a_frozen_and_a_killed_rtsp_server(
 
 @pytest.fixture
 def rtsp(tmp_path):
-    servers = []
-
-    def start(clips, **options):
-        servers.append(Rtsp(tmp_path, clips, **options))
-        return servers[-1].start()
-
-    yield start
-    for server in servers:
-        server.kill()
+    with ExitStack() as stack:
+        yield lambda clips, **options: stack.enter_context(Rtsp(tmp_path, clips, **options))
 
 
 def failure_of(url, settings=None, folder=None):
