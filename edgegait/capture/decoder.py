@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-import os
+import time
 from collections.abc import Iterable, Iterator
 from typing import cast
 
@@ -22,7 +22,7 @@ HARDWARE = {"h264": "h264_v4l2m2m", "hevc": "hevc_v4l2m2m"}
 # For these, the extradata is all that a second decoder needs.
 _SELF_CONTAINED = {"h264", "hevc", "mjpeg", "mpeg4", "mpeg2video", "vp8", "vp9", "libdav1d"}
 _LARGE_PX = 1280 * 720  # above this, one core of a small board cannot keep up
-_MOST_THREADS = 3
+_MOST_LOAD, _THREADS = 0.6, 3  # a share of one core, and how many take over above it
 _USUAL_FPS = 25.0
 _TICKS = 1_000_000  # a second
 _LONGEST_DELAY = 25  # packets that a hardware decoder may take without giving a picture
@@ -37,8 +37,9 @@ class VideoStream:
         self.has_clock = has_clock
         self.is_intra_only = context.codec.intra_only
         self.can_decode_keys_apart = self.is_intra_only or context.name in _SELF_CONTAINED
-        self.is_large = context.width * context.height > _LARGE_PX
-        self.hardware = HARDWARE.get(context.name) if live and self.is_large else None
+        is_large = context.width * context.height > _LARGE_PX
+        self.hardware = HARDWARE.get(context.name) if live and is_large else None
+        self.needs_threads = False
         # A raw stream has no clock, and only its codec knows the rate.
         rate = stream.average_rate if has_clock else context.framerate
         self.fps = float(rate) if rate and 0 < rate < 1000 else _USUAL_FPS
@@ -53,22 +54,10 @@ class VideoStream:
 class Decoder:
     """Passes over damaged packets. The pictures' times always rise."""
 
-    def __init__(
-        self, stream: VideoStream, least_rows: int | None = None, *, keys_only: bool = False
-    ) -> None:
-        self._stream, self._seconds = stream, -math.inf
-        original = stream.context
-        context = self._context = (
-            _like(original, original.name) if original.name in _SELF_CONTAINED else original
-        )
-        if not context.is_open:
-            context.options, context.thread_count = dict(LIMITS), 1
-            if stream.is_large and not (keys_only or stream.is_intra_only):
-                context.thread_type = "AUTO"
-                context.thread_count = min(os.cpu_count() or 1, _MOST_THREADS)
-            if least_rows and original.name == "mjpeg":
-                spare = min(original.width, original.height) // least_rows
-                context.options["lowres"] = str(min(max(spare.bit_length() - 1, 0), 3))
+    def __init__(self, stream: VideoStream, least_rows: int | None = None) -> None:
+        self._stream, self._least_rows, self._seconds = stream, least_rows, -math.inf
+        self._context = self._new_context(threads=1)
+        self._count, self._spent_s = 0, 0.0
 
     def decode(self, packets: Iterable[Packet]) -> Iterator[tuple[av.VideoFrame, float]]:
         """Pictures and their times. A decoder may hold a few back until later packets come."""
@@ -76,7 +65,7 @@ class Decoder:
         for packet in packets:
             if packet.data is not None:
                 packet.data.pts = round(packet.seconds * _TICKS)
-            for picture in self._pictures(packet):
+            for picture in self._keep_up(packet) + self._pictures(packet):
                 seconds = packet.seconds if picture.pts is None else picture.pts / _TICKS
                 # Without a clock, packets are timed in the order of decoding, not of showing.
                 is_timed = stream.has_clock or picture.key_frame or self._seconds < 0
@@ -92,10 +81,38 @@ class Decoder:
         return pictures[0] if pictures else None
 
     def _pictures(self, packet: Packet) -> list[av.VideoFrame]:
+        began = time.thread_time()
         try:
             return self._context.decode(packet.data)
         except av.FFmpegError:
             return []
+        finally:
+            self._count += 1
+            self._spent_s += time.thread_time() - began
+
+    def _keep_up(self, packet: Packet) -> list[av.VideoFrame]:
+        """Threads cost memory, so they start only if one is too slow. Gives what was held back."""
+        stream = self._stream
+        if not packet.is_key or stream.is_intra_only or self._context.thread_count > 1:
+            return []
+        if self._count >= stream.fps / 2:
+            stream.needs_threads |= self._spent_s > _MOST_LOAD * self._count / stream.fps
+        if not (stream.needs_threads and self._context is not stream.context):
+            return []
+        rest = self._pictures(packet._replace(data=None)) if self._count else []
+        self._context = self._new_context(_THREADS)
+        return rest
+
+    def _new_context(self, threads: int) -> av.VideoCodecContext:
+        original = self._stream.context
+        context = _like(original, original.name) if original.name in _SELF_CONTAINED else original
+        if not context.is_open:
+            context.options, context.thread_count = dict(LIMITS), threads
+            context.thread_type = "AUTO"
+            if self._least_rows and original.name == "mjpeg":
+                spare = min(original.width, original.height) // self._least_rows
+                context.options["lowres"] = str(min(max(spare.bit_length() - 1, 0), 3))
+        return context
 
 
 class HardwareDecoder(Decoder):
@@ -136,7 +153,7 @@ class HardwareDecoder(Decoder):
             raise ValueError("it gives no pictures")
         if pictures and self._last_pts == -math.inf:
             key = next((kept for kept in self._since_key if kept.is_key), packet)
-            expected = Decoder(self._stream, keys_only=True).key_frame(key)
+            expected = Decoder(self._stream).key_frame(key)
             if not expected or not _are_alike(expected, pictures[0]):
                 raise ValueError("its picture is wrong")
         return pictures

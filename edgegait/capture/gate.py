@@ -83,14 +83,14 @@ class MotionGate:
             self._open_until = max(self._open_until, last_s)
 
     def _unchanged_key_frame(self, packet: Packet) -> Image | None:
-        self._keys = self._keys or Decoder(self.stream, self._least_rows, keys_only=True)
+        self._keys = self._keys or Decoder(self.stream, self._least_rows)
         if not (picture := self._keys.key_frame(packet)):
             return None
         frame = self._working_frame(picture)
         return None if self._sees_change(frame, packet.seconds, packet.seconds) else frame
 
     def _decode_held(self, now_s: float) -> Iterator[Taken]:
-        held, self._held = self._held, []
+        held, self._held, self._keys = self._held, [], None
         self._decoder = self._decoder or self.stream.decoder(self._least_rows)
         is_intra_only = self.stream.is_intra_only
         wanted = (p for p in held if not is_intra_only or not p.size or self._is_due(p.seconds))

@@ -31,11 +31,12 @@ class MotionDetector:
     def sees_change(self, frame: Image, seconds: float) -> bool:
         """Whether the light has changed, or something has where people count."""
         background = self._background
-        heights = sum(box.height for box in background.changes(frame) if self._zones.hold(box))
+        boxes = filter(self._zones.hold, background.changes(frame))
+        rows = {row for box in boxes for row in range(box.top, box.bottom)}
         is_relit = 2 * cv2.countNonZero(background.changed) > background.changed.size
         self._ms = max(self._ms, round(1000 * seconds))
         background.update(self._ms, [])
-        return is_relit or _SMALLEST_SHARE * heights >= len(frame)
+        return is_relit or _SMALLEST_SHARE * len(rows) >= len(frame)
 
 
 class BurstDetector:
