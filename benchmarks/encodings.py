@@ -23,6 +23,7 @@ from edgegait.lab.evaluation.site import door_with, play, takes_of
 
 RATES = {"variable": "crf=23", "constant": "bitrate=150:vbv-maxrate=150:vbv-bufsize=75:nal-hrd=cbr"}
 KEY_INTERVALS_S = (1, 2, 4, 10)
+COMPARED = ("visits", "named", "wrong")
 
 
 def with_pauses(clip, spans, pause_s):
@@ -53,32 +54,49 @@ def encode(frames, path, rate, interval_s):
         file.mux(stream.encode())
 
 
-def visits_by_pass(messages, spans):
+def overlap(visit, start_s, end_s):
+    return min(visit.end_s, end_s) - max(visit.start_s, start_s)
+
+
+def names_by_pass(visits, spans):
     """A visit belongs to the pass that it overlaps most."""
-    passes = [[] for _ in spans]
-    for visit in (message for message in messages if message.phase == "ended"):
-        shared = [min(visit.end_s, b / FPS) - max(visit.start_s, a / FPS) for a, b in spans]
-        if max(shared) > 0:
-            passes[np.argmax(shared)].append(visit)
+    passes = [set() for _ in spans]
+    for visit in visits:
+        shared = [overlap(visit, first / FPS, last / FPS) for first, last in spans]
+        if visit.person and max(shared) > 0:
+            passes[np.argmax(shared)].add(visit.person)
     return passes
 
 
+def timed(feed, tally):
+    """Counts the seconds that were played, and those that were never decoded."""
+    before = 0
+    for taken in feed:
+        gap, before = taken[1] - before, taken[1]
+        tally.update(played=gap, skipped=gap * (gap > 0.5))
+        yield taken
+
+
 def compare(bench, gallery, probes):
-    """Enrols every other person, and then the rest."""
+    """Enrols every other person, and then the rest. A visit is lost if none of ours overlaps it."""
     tally = Counter()
     for half in list(gallery)[::2], list(gallery)[1::2]:
         people = {name: gallery[name] for name in half}
         with door_with(bench, people) as whole, door_with(bench, people) as gated:
             for name, path, spans in probes:
                 source = open_source(str(path))
-                fed = Feed(source, gated.settings, viewer=gated)
+                fed = timed(Feed(source, gated.settings, viewer=gated), tally)
                 plays = play(whole, source.frames()), play(gated, fed)
-                for every, ours in zip(*(visits_by_pass(m, spans) for m in plays), strict=True):
-                    tally.update(passes=1, enrolled=name in half, lost=bool(every and not ours))
-                    for mode, visits in ("every", every), ("ours", ours):
-                        names = {visit.person for visit in visits if visit.person}
-                        tally[mode, "named"] += name in half and names == {name}
-                        tally[mode, "wrong"] += bool(names - {name})
+                every, ours = ([m for m in messages if m.phase == "ended"] for messages in plays)
+                lost = [v for v in every if not any(overlap(v, o.start_s, o.end_s) > 0 for o in ours)]
+                for visit in lost:
+                    print(f"lost in {path.stem}: {visit}", file=sys.stderr)
+                tally.update(lost=len(lost), enrolled=len(spans) * (name in half))
+                for way, visits in ("every", every), ("ours", ours):
+                    tally[way, "visits"] += len(visits)
+                    for names in names_by_pass(visits, spans):
+                        tally[way, "named"] += name in half and names == {name}
+                        tally[way, "wrong"] += bool(names - {name})
     return tally
 
 
@@ -91,7 +109,7 @@ def main(data, pause_s=0):
             spans[row["person"], folder / row["clip"]].append(span)
     for name, clip in sorted(key for key in spans if key[1].stem.endswith("a")):
         gallery[name] += [take.walk for take in takes_of(bench, open_source(str(clip)).frames())]
-    print("bit rate, key frames: passes with a visit lost; named, all decoded and ours; wrong")
+    print("Pairs of figures are with everything decoded, and through the feed.")
     for (mode, rate), interval_s in product(RATES.items(), KEY_INTERVALS_S):
         with TemporaryDirectory() as scratch:
             probes = []
@@ -100,11 +118,10 @@ def main(data, pause_s=0):
                 encode(frames, path := Path(scratch, f"{clip.stem}.mkv"), rate, interval_s)
                 probes.append((name, path, moved))
             tally = compare(bench, gallery, probes)
-        every, ours = (tally[way, "named"] / tally["enrolled"] for way in ("every", "ours"))
+        pairs = (f"{k} {tally['every', k]} and {tally['ours', k]}" for k in COMPARED)
         print(
-            f"{mode}, {interval_s} s: {tally['lost']} of {tally['passes']}; {every:.1%} and"
-            f" {ours:.1%} of {tally['enrolled']}; {tally['every', 'wrong']} and"
-            f" {tally['ours', 'wrong']}",
+            f"{mode}, {interval_s} s: {tally['skipped'] / tally['played']:.0%} skipped,"
+            f" {tally['lost']} lost, {tally['enrolled']} enrolled passes; {', '.join(pairs)}",
             flush=True,
         )
 

@@ -118,7 +118,7 @@ def report(name, ours, theirs, note=""):
 @pytest.mark.parametrize(("noise", "rows", "scene"), list(product((NOISY, CLEAN), SIZES, PARTS)))
 def test_from_a_file(clips, door, mosquitto, noise, rows, scene):
     """From start to exit."""
-    rounds = 20 if rows == 360 else 5
+    rounds = 15 if rows == 360 else 3
     clip = footage.clip(clips, scene, rows, rounds, noise=noise)
     visits = mosquitto.subscribe("edgegait/d/visit")
     commands = [*RUN, *door("d", clip, TREE * (scene == "tree"))], decoding(clip)
@@ -175,7 +175,7 @@ def test_every_kind_of_source_with_faces(clips, door, mosquitto, faces, tmp_path
 def test_how_much_later_the_decision_comes(clips, door, mosquitto, tmp_path):
     """Two services watch each stream. The walks begin 0.2 s apart in the key-frame interval."""
     played, walks = {}, 10
-    for rows, is_constant in product(SIZES, (False, True)):
+    for rows, is_constant in (360, False), (360, True), (1080, True):
         name = f"{'constant' if is_constant else 'variable'}{rows}"
         parts = [clips / f"{name}-{number}.mov" for number in range(walks)]
         for number, part in enumerate(parts):

@@ -19,8 +19,8 @@ from edgegait.errors import InputError
 QUIET_S = 1.0
 _REOPEN_S = 2.0
 _SILENT_S, _STUCK_S = 4, 30
-_BATCH_S = 0.3
-_WAITED_S = 0.004  # a read that takes this long has waited for the camera
+_BATCH_S = 0.7
+_SOCKET_BYTES = 48 << 10  # well within Linux's usual receive buffer
 _DRIFT_S = 0.0002  # by which a camera's clock may fall behind ours in a frame
 _log = logging.getLogger(__name__)
 Item = TypeVar("Item", Packet, Taken)
@@ -118,7 +118,10 @@ class FrameReader(Reader[Taken]):
 
 
 class PacketReader(Reader[Packet]):
-    """Waking a thread costs more than reading a packet, so an idle stream is read in batches."""
+    """Waking a thread costs more than reading a packet, so an idle stream is read in batches.
+
+    Between them, packets wait in the socket: never a key frame, and never more than it can hold.
+    """
 
     ring: PacketRing
 
@@ -126,16 +129,23 @@ class PacketReader(Reader[Packet]):
         super().__init__(source, source.packets, loop)
         self.ring = PacketRing(size_bytes)
         self.is_idle = False
-        self._woke_at = self._put_at = 0.0
+        self._woke_at = self._key_s = self._key_interval_s = self._usual_size = 0.0
 
     def _put(self, item: Packet, now: float) -> None:
         self.ring.put(item, now)
-        if not self.is_idle:
+        _, seconds, is_key, size, stream = item
+        if is_key:
+            self._key_s, self._key_interval_s = seconds, seconds - self._key_s
+        else:
+            self._usual_size += (size - self._usual_size) / 16
+        if not self.is_idle or (is_key and not stream.is_intra_only):
             self.ring.wake()
-        elif now - self._put_at > _WAITED_S and now - self._woke_at > _BATCH_S:
+            return
+        is_newest = (now - seconds - self.delay_s) * stream.fps < 1
+        if now - self._woke_at > _BATCH_S * (0.9 if is_newest else 1.5):
             self.ring.wake()
             self._woke_at = now
-            if item.stream.has_clock and not item.stream.is_intra_only:
-                time.sleep(_BATCH_S)  # the socket keeps what comes meanwhile
-                now = time.monotonic()
-        self._put_at = now
+        if is_newest and stream.has_clock:
+            until_key_s = self._key_s + self._key_interval_s - seconds
+            until_full_s = _SOCKET_BYTES / (self._usual_size * stream.fps + 1)
+            time.sleep(max(min(_BATCH_S, until_key_s + 0.5 / stream.fps, until_full_s), 0))
