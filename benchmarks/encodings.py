@@ -88,7 +88,9 @@ def compare(bench, gallery, probes):
                 fed = timed(Feed(source, gated.settings, viewer=gated), tally)
                 plays = play(whole, source.frames()), play(gated, fed)
                 every, ours = ([m for m in messages if m.phase == "ended"] for messages in plays)
-                lost = [v for v in every if not any(overlap(v, o.start_s, o.end_s) > 0 for o in ours)]
+                lost = [
+                    v for v in every if not any(overlap(v, o.start_s, o.end_s) > 0 for o in ours)
+                ]
                 for visit in lost:
                     print(f"lost in {path.stem}: {visit}", file=sys.stderr)
                 tally.update(lost=len(lost), enrolled=len(spans) * (name in half))

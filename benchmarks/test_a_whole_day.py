@@ -47,7 +47,7 @@ class Day:
             for x, y in rng.integers(0, (320, 240), (150, 2)).tolist():
                 cv2.line(streaks, (x, y), (x + 2, y + 12), (45, 45, 45))
 
-    def frames(self, **_):
+    def frames(self):
         for index in range(HOURS * 3600 * FPS):
             seconds, (event, since) = index / FPS, divmod(index, CALLER_EVERY_S * FPS)
             film = (
@@ -71,7 +71,7 @@ class Day:
 
 def test_nothing_grows_and_an_empty_scene_makes_no_visit(home, mosquitto):
     messages, day = mosquitto.start().subscribe("edgegait/d/visit"), Day(home)
-    Service(home, Settings(device="d", broker=mosquitto.url), day, print).run()
+    Service(home, Settings(device="d", broker=mosquitto.url), lambda _: day, print).run()
     visits = [v for m in messages.queue if (v := json.loads(m.payload))["phase"] == "ended"]
     unprompted = [visit for visit in visits if visit["start_s"] % CALLER_EVERY_S > EVENT_S]
     seen = {visit["start_s"] // CALLER_EVERY_S for visit in visits}

@@ -14,6 +14,7 @@ import pytest
 from edgegait.capture.writer import VideoWriter
 from edgegait.config import Settings
 from edgegait.mqtt.connection import Connection
+from edgegait.service.door import Door
 from edgegait.service.loop import Service
 from edgegait.synthetic.doorway import DOORWAY, approach
 from tests.conftest import FPS, eventually, service
@@ -66,7 +67,7 @@ class Hurried:
     def __init__(self):
         self._film = list(DOORWAY.film([approach(1, 2)], FPS))
 
-    def frames(self, **_):
+    def frames(self):
         for frame in self._film:
             time.sleep(0.1 / FPS)
             yield frame
@@ -74,7 +75,7 @@ class Hurried:
 
 def test_latency(home, mosquitto, monkeypatch):
     began, spent = {}, {"decided": [], "ended": []}
-    publish, process = Connection.publish, Service._process
+    publish, process = Connection.publish, Door._process
 
     def timed_process(door, *frame):
         began["frame"] = time.monotonic()
@@ -88,14 +89,16 @@ def test_latency(home, mosquitto, monkeypatch):
             if len(spent["ended"]) == 150:
                 door.stop()
 
-    def noted(service, visits, deliver=Service._deliver):
+    def noted(service, visits, deliver=Door._deliver):
         began.update({visit.phase: began["frame"] for visit in visits})
         deliver(service, visits)
 
-    monkeypatch.setattr(Service, "_process", timed_process)
-    monkeypatch.setattr(Service, "_deliver", noted)
+    monkeypatch.setattr(Door, "_process", timed_process)
+    monkeypatch.setattr(Door, "_deliver", noted)
     monkeypatch.setattr(Connection, "publish", timed_publish)
-    door = Service(home, Settings(broker=mosquitto.start().url), Hurried(), print, loop=True)
+    door = Service(
+        home, Settings(broker=mosquitto.start().url), lambda _: Hurried(), print, loop=True
+    )
     door.run()
     for phase, times in spent.items():
         assert len(times) >= 150

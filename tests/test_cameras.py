@@ -44,6 +44,13 @@ def test_gstreamer_gives_bgr_frames_of_any_width_until_it_stops():
         next(open_source("csi").frames())
 
 
+def test_gstreamer_shrinks_the_frames_when_no_face_is_searched_for():
+    needs("gst-launch-1.0")
+    frames = open_source("gst:videotestsrc", Settings(rotation=90)).small_frames(None)
+    assert next(frames)[0].shape == (136, 240, 3)
+    frames.close()
+
+
 class Scripted:
     name, live, fps, length = "camera", True, 15, None
 

@@ -12,10 +12,9 @@ import cv2
 
 from edgegait.capture.geometry import Geometry, Size
 from edgegait.capture.packets import Packet
-from edgegait.capture.picamera import PiCamera
 from edgegait.capture.reader import QUIET_S, FrameReader, PacketReader
 from edgegait.capture.ring import Taken
-from edgegait.capture.sources import Source, Video
+from edgegait.capture.sources import ScalingCamera, Source, Video
 from edgegait.capture.viewer import Viewer
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
@@ -117,7 +116,7 @@ class Feed:
     def _raw_frames(self) -> Iterator[Taken]:
         source, geometry = self._source, Geometry().then(self._settings)
         frames: Iterator[Taken]
-        if isinstance(source, PiCamera):
+        if isinstance(source, ScalingCamera):
             frames = source.small_frames(self._wants_detail if self._uses_faces else None)
         else:
             frames = ((f, s, f if self._wants_detail() else None) for f, s in source.frames())

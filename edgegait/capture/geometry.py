@@ -46,6 +46,17 @@ class Geometry(NamedTuple):
         return cv2.flip(picture, 1) if self.mirror else picture
 
 
+def shrunk(size: Size, zoom: float) -> Size:
+    """Never larger, and in multiples of four, as cameras prefer."""
+    width, height = (min(round(side * zoom / 4) * 4, side) for side in size)
+    return width, height
+
+
+def small_size(size: Size, settings: Settings) -> Size:
+    """The size to ask of a camera whose frames, once upright, should have the working height."""
+    return shrunk(size, settings.working_height / Geometry().then(settings).turned(size)[1])
+
+
 def detail_size(full_size: Size, frame: Image) -> Size:
     """The size at which faces are searched for. It has the working frame's proportions."""
     width, height = full_size

@@ -8,12 +8,14 @@ import select
 import shlex
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import cv2
 import numpy as np
 
+from edgegait.capture.geometry import small_size
+from edgegait.capture.ring import Taken
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
@@ -31,6 +33,7 @@ class GStreamer:
 
     def __init__(self, name: str, elements: str, settings: Settings) -> None:
         self.name, self.fps, self._size = name, settings.max_fps, settings.camera_size or _SIZE
+        self._settings = settings
         try:
             self._elements = shlex.split(elements)
         except ValueError as error:
@@ -47,11 +50,20 @@ class GStreamer:
         return cls(f"csi:{sensor}", elements, settings)
 
     def frames(self) -> Iterator[tuple[Image, float]]:
-        (width, height), (ours, theirs) = self._size, os.pipe()
+        return self._frames(*self._size)
+
+    def small_frames(self, wants_detail: Callable[[], bool] | None) -> Iterator[Taken]:
+        """Without `wants_detail`, GStreamer shrinks them, which a Jetson does in hardware."""
+        size = self._size if wants_detail else small_size(self._size, self._settings)
+        for frame, seconds in self._frames(*size):
+            yield frame, seconds, frame if wants_detail and wants_detail() else None
+
+    def _frames(self, width: int, height: int) -> Iterator[tuple[Image, float]]:
+        ours, theirs = os.pipe()
         # Argus prints to stdout, so the frames need a pipe of their own.
         sink = (
-            f"! videoconvert ! videoscale ! video/x-raw,format=BGRx,width={width},height={height} !"
-            f" fdsink fd={theirs}"
+            "! videoscale method=bilinear2 ! videoconvert"
+            f" ! video/x-raw,format=BGRx,width={width},height={height} ! fdsink fd={theirs}"
         )
         with open(ours, "rb", buffering=0) as pipe:
             with suppress(PermissionError):

@@ -10,7 +10,7 @@ from typing import Any
 
 import cv2
 
-from edgegait.capture.geometry import Size
+from edgegait.capture.geometry import shrunk, small_size
 from edgegait.capture.ring import Taken
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
@@ -59,9 +59,8 @@ class PiCamera:
     def _configure(self, camera: Any, *, has_detail: bool) -> None:
         settings, frame_us = self._settings, round(1e6 / self.fps)
         mode = _full_view_mode(camera.sensor_modes, self.fps, (settings.camera_size or [_WIDTH])[0])
-        size = settings.camera_size or _scaled(mode["size"], _WIDTH / mode["size"][0])
-        rows = size[0 if settings.rotation in (90, 270) else 1]
-        small = _scaled(size, settings.working_height / rows)
+        size = settings.camera_size or shrunk(mode["size"], _WIDTH / mode["size"][0])
+        small = small_size(size, settings)
         controls: dict[str, object] = {
             "FrameDurationLimits": (frame_us, frame_us),
             "AeExposureMode": _SHORT_EXPOSURE,
@@ -103,11 +102,6 @@ def _full_view_mode(modes: list[dict[str, Any]], fps: float, width: int) -> dict
     whole = [mode for mode in fast if area(mode) >= _FULL_VIEW * max(map(area, fast))]
     whole.sort(key=lambda mode: (mode["size"], -mode["bit_depth"]))
     return next((mode for mode in whole if mode["size"][0] >= width), whole[-1])
-
-
-def _scaled(size: Size, zoom: float) -> Size:
-    width, height = (round(side * min(zoom, 1) / 4) * 4 for side in size)
-    return min(width, size[0]), min(height, size[1])
 
 
 def _captured(camera: Any, wants_detail: Callable[[], bool] | None) -> Iterator[Taken]:

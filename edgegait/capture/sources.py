@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from edgegait.capture.address import no_such_source, public_name
 from edgegait.capture.folders import FrameFolder
 from edgegait.capture.packets import Packet
 from edgegait.capture.picamera import PiCamera
+from edgegait.capture.ring import Taken
 from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
@@ -32,6 +33,12 @@ class Source(Protocol):
 
     def frames(self) -> Iterator[tuple[Image, float]]:
         """Every frame in BGR, and its time in seconds, from the start each time it is called."""
+
+
+@runtime_checkable
+class ScalingCamera(Protocol):
+    def small_frames(self, wants_detail: Callable[[], bool] | None) -> Iterator[Taken]:
+        """Frames that the camera has shrunk, and large ones too while `wants_detail` says so."""
 
 
 def open_source(
