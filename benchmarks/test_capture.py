@@ -160,12 +160,13 @@ def test_every_kind_of_source_with_faces(clips, door, mosquitto, faces, tmp_path
         "large": [*RUN, *door("large", large)],
         "both": [*RUN, *door("both", small, f'face_source = "{large}"')],
         "mjpeg": [*RUN, "--loop", *door("mjpeg", mjpeg)],
-        "mjpeg, no faces": [*RUN, "--loop", *door("plain", mjpeg, 'face_models = "none"')],
+        "mjpeg, no faces": [*RUN, "--loop", *door("plain", mjpeg)],
         "GStreamer, empty": [*RUN, *door("gst", f"gst:{pattern}")],
         "ffmpeg, small": decoding(small),
         "ffmpeg, large": decoding(large),
         "ffmpeg, mjpeg": [*decoding(mjpeg)[:2], "-re", "-stream_loop", "-1", *decoding(mjpeg)[2:]],
     }
+    shutil.rmtree(tmp_path / "plain/faces")
     with server, running(commands) as processes:
         for name, spent in ms_a_second(processes).items():
             print(f"\n{name}: {spent:.1f} ms a second; {peak_mb(processes[name])} MB")
