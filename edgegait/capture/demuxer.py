@@ -5,9 +5,11 @@ PyAV discards FFmpeg's log, but its errors quote the address. None of them leave
 
 from __future__ import annotations
 
+import ctypes
 import errno
 import math
 import struct
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -142,6 +144,10 @@ def _video_in(container: InputContainer, refusal: InputError) -> av.VideoStream:
 
 
 def _stream_of(container: InputContainer, video: av.VideoStream, *, live: bool) -> VideoStream:
+    # FFmpeg decodes a few frames to learn their size, and glibc would keep that memory for this
+    # thread, which never decodes again: 8 MB at 1080p.
+    if sys.platform == "linux":
+        ctypes.CDLL(None).malloc_trim(0)
     return VideoStream(video, live=live, has_clock=container.format.name not in _WITHOUT_CLOCK)
 
 

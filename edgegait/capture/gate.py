@@ -40,6 +40,7 @@ class MotionGate:
         self._geometry = stream.geometry.then(settings)
         self._least_rows = None if gives_detail else settings.working_height
         self._held: list[Packet] = []
+        self._interval: list[Packet] = []  # those from the last key frame on, if that was recent
         self._decoder: Decoder | None = None
         self._keys: Decoder | None = None
         self._scaler, self._detail_scaler = Scaler(), Scaler()
@@ -54,10 +55,12 @@ class MotionGate:
         """Hold a packet. Returns whether `frames` must be called before the next."""
         self._held.append(packet)
         if packet.is_key:
-            self._bursts.at_key_frame(was_still=self._moved_s < self._key_s)
-            self._key_s, self._key_interval_s = packet.seconds, packet.seconds - self._key_s
+            self._note_key_frame(packet)
         elif self._bursts.is_burst(packet.size):
             self._open_until = max(self._open_until, packet.seconds + _LINGER_S)
+        self._interval.append(packet)
+        if abs(packet.seconds - self._key_s) > _LONGEST_UNSEEN_S:
+            self._interval.clear()
         unseen_s = packet.seconds - self._given_s
         return (
             self.is_open(packet)
@@ -81,6 +84,15 @@ class MotionGate:
             # Frames depend on all before them, so only the end of a long interval can be skipped.
             last_s = newest.seconds + self._key_interval_s - _UNSEEN_S
             self._open_until = max(self._open_until, last_s)
+
+    def _note_key_frame(self, packet: Packet) -> None:
+        self._bursts.at_key_frame(was_still=self._moved_s < self._key_s)
+        self._key_s, self._key_interval_s = packet.seconds, packet.seconds - self._key_s
+        is_whole = bool(self._interval) and self._interval[0].is_key
+        if is_whole and self._decoder and not (self.is_open(packet) or self.stream.is_intra_only):
+            # Two decoders at once take 7 MB more at 1080p. A short interval is soon decoded again.
+            self._held, self._decoder = [*self._interval, packet], None
+        self._interval = []
 
     def _unchanged_key_frame(self, packet: Packet) -> Image | None:
         self._keys = self._keys or Decoder(self.stream, self._least_rows)
