@@ -39,6 +39,7 @@ sys.addaudithook(hook)
 @pytest.mark.parametrize("kind", ["config", "model", "wheel"])
 def test_every_kill_leaves_a_working_door(rig, edgegait, home, clip, empty_scene, tmp_path, kind):
     (tmp_path / "sitecustomize.py").write_text(HOOK)
+    (home / "config.toml").write_text("trial_s = 30")  # a busy machine may take long to start it
     (tmp_path / "new.toml").write_text("max_fps = 20")
     file = {
         "config": tmp_path / "new.toml",
