@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +15,14 @@ from edgegait.config import Settings
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab import datasets
+from edgegait.lab.walkers.filming import View
+from edgegait.lab.walkers.people import MeshPeople, capsule_days
 from edgegait.people.enrolment import tracklets_in
-from edgegait.synthetic.body import Body
-from edgegait.synthetic.figure import Outfit
-from edgegait.synthetic.masks import walking_masks
 
 FIRST_RENDERED_SEED = 100_000  # tests, the demo and evaluation use bodies below this
 _FIRST_FILMED = 1000
-_RENDERED_WALKS = 14
-_RENDERED_FPS = 15
+_RENDERED_DAYS, _VIEWS_A_DAY = 8, 2
+_CAPSULES_ONE_IN = 6  # the rest are mesh bodies, if there is motion capture data to move them
 CONDITIONS = ["nm", "nm", "bg", "cl", "cl"]  # drawn from evenly, so coats are common
 
 Walk = tuple[int, str, list[Image]]  # person, condition, the templates of each cycle
@@ -102,22 +100,13 @@ def filmed_walks(people: Iterable[list[Path]]) -> Iterator[Walk]:
                 yield person, "nm", [phase_templates(cycle) for cycle in tracklet.walk().cycles()]
 
 
-def rendered_walks(population: int) -> Iterator[Walk]:
+def rendered_walks(population: int, data: Path | None) -> Iterator[Walk]:
+    """Each person walks on several days, and is filmed from several views on each."""
+    meshes = MeshPeople(data) if data else None
     for seed in tqdm(range(FIRST_RENDERED_SEED, FIRST_RENDERED_SEED + population), "rendering"):
-        rng, usual = np.random.default_rng(seed), Body.random(seed)
-        hair = Outfit.random(seed).long_hair
-        outfits = [replace(Outfit.random(seed * 4 + i), long_hair=hair) for i in range(4)]
-        for _ in range(_RENDERED_WALKS):
-            pace = rng.uniform(0.78, 1.22) if rng.random() < 0.25 else rng.normal(1, 0.04)
-            body = usual.at_cadence(usual.cadence * pace)
-            distance, tilt = rng.uniform(3.2, 6), math.radians(rng.uniform(0, 38))
-            masks = walking_masks(
-                body,
-                np.arange(0, 1.7 * body.cycle_s, 1 / _RENDERED_FPS).tolist(),
-                rng.normal(0, 15) if rng.random() < 0.4 else rng.uniform(0, 360),
-                outfit=outfits[rng.choice([0, 0, 0, 1, 2, 3])],
-                camera_height_m=0.9 + distance * math.sin(tilt),
-                distance_m=distance * math.cos(tilt),
-                phase=rng.random(),
-            )
-            yield seed, "nm", [phase_templates(c) for c in cycles_of(masks, _RENDERED_FPS, None)]
+        rng = np.random.default_rng(seed)
+        days = meshes.days(seed) if meshes and seed % _CAPSULES_ONE_IN else capsule_days(seed)
+        for walker in islice(days, _RENDERED_DAYS):
+            for _ in range(_VIEWS_A_DAY):
+                cycles = View.random(rng).film(walker, 1.6, rng).cycles()
+                yield seed, "nm", [phase_templates(cycle) for cycle in cycles[:1]]

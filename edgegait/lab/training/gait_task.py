@@ -15,6 +15,7 @@ from edgegait.errors import InputError
 from edgegait.gait.embedding import STRIPS
 from edgegait.gait.network import INPUT, model_path
 from edgegait.lab.training.gait_augment import augment
+from edgegait.lab.training.gait_cameras import OddCamera
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_inherit import inherit
 from edgegait.lab.training.gait_loads import with_loads
@@ -26,19 +27,27 @@ from edgegait.lab.training.recipe import GaitRecipe
 
 _CYCLES_EACH = 4
 _COHORT = 600
+_ALIKE_WEIGHT = 3
 
 
 class GaitTask(Task):
     input_name = INPUT
 
     def __init__(
-        self, recipe: GaitRecipe, rng: np.random.Generator, real: Iterable[Walk], cache: Path
+        self,
+        recipe: GaitRecipe,
+        rng: np.random.Generator,
+        real: Iterable[Walk],
+        data: Path | None,
+        cache: Path,
     ) -> None:
         super().__init__()
         self._recipe, self._rng, self._cache = recipe, rng, cache
         population = recipe.rendered_population
         self._real = People(cache / "real.npz", real)
-        self._rendered = People(cache / f"rendered-{population}.npz", rendered_walks(population))
+        self._rendered = People(
+            cache / f"rendered-{population}.npz", rendered_walks(population, data)
+        )
         if len(self._real) < recipe.real_people:
             (cache / "real.npz").unlink()
             raise InputError(
@@ -59,12 +68,13 @@ class GaitTask(Task):
         """At each person's mean, so that the first steps do not undo what was inherited."""
         self.prototypes.mul_(0.01)
         for _ in range(self.prototypes.shape[2] // 2):
-            templates, labels = self.batch()
+            templates, labels, _ = self.batch()
             strips = self.network(templates).view(-1, STRIPS, PER_STRIP)
             self.prototypes.index_add_(2, labels, strips.permute(1, 2, 0))
         self.prototypes.copy_(0.6 * functional.normalize(self.prototypes, dim=1))
 
-    def batch(self) -> tuple[Tensor, Tensor]:
+    def batch(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Templates, their people, and the camera that saw each: 0 for a plain one."""
         recipe, rng = self._recipe, self._rng
         real = rng.choice(len(self._real), recipe.real_people, replace=False)
         rendered = rng.choice(len(self._rendered), recipe.rendered_people, replace=False)
@@ -72,10 +82,16 @@ class GaitTask(Task):
         cycles += [self._rendered.cycles(person, _CYCLES_EACH, rng) for person in rendered]
         people = [real, len(self._real) + rendered]
         labels = torch.from_numpy(np.concatenate(people).repeat(_CYCLES_EACH))
-        return augment(torch.from_numpy(np.concatenate(cycles)), recipe), labels
+        templates = augment(torch.from_numpy(np.concatenate(cycles)), recipe)
+        cameras, start = torch.zeros(len(labels), dtype=torch.long), 0
+        for door in (half for kind in people for half in np.array_split(kind, 2)):
+            rows = slice(start, start := start + len(door) * _CYCLES_EACH)
+            if len(door) and rng.random() < recipe.odd_camera:
+                templates[rows], cameras[rows] = OddCamera.random(rng)(templates[rows]), start
+        return templates, labels, cameras
 
     def loss(self) -> Tensor:
-        templates, labels = self.batch()
+        templates, labels, cameras = self.batch()
         with half_precision():
             vectors = self.network(templates)
         strips = functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)
@@ -83,13 +99,18 @@ class GaitTask(Task):
         # rendered ones into a corner, where anyone whom it takes for rendered looks like the rest.
         real, classes = self._recipe.real_people * _CYCLES_EACH, len(self._real)
         groups = [
-            (strips[:, :real], labels[:real], self.prototypes[..., :classes]),
-            (strips[:, real:], labels[real:] - classes, self.prototypes[..., classes:]),
+            (slice(0, real), labels[:real], self.prototypes[..., :classes]),
+            (slice(real, None), labels[real:] - classes, self.prototypes[..., classes:]),
         ]
         losses = [
-            (_naming_loss(*group) + _triplet_loss(group[0])) * len(group[1]) / len(labels)
-            for group in groups
-            if len(group[1]) > _CYCLES_EACH
+            (
+                _naming_loss(strips[:, rows], people, prototypes)
+                + _door_loss(strips[:, rows], cameras[rows])
+            )
+            * len(people)
+            / len(labels)
+            for rows, people, prototypes in groups
+            if len(people) > _CYCLES_EACH
         ]
         return torch.stack(losses).sum()
 
@@ -117,14 +138,21 @@ def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
     return functional.cross_entropy(8 * (cosines - margin), targets, label_smoothing=0.1)
 
 
-def _triplet_loss(strips: Tensor, margin: float = 0.2) -> Tensor:
-    """The mean over violated triplets, for unit vectors (STRIPS, n, size) grouped by person."""
-    distances = (2 - 2 * strips @ strips.transpose(1, 2)).clamp(min=1e-6).sqrt()
+def _door_loss(strips: Tensor, cameras: Tensor, margin: float = 0.2) -> Tensor:
+    """Tells people apart at one camera, given unit vectors (STRIPS, n, size) grouped by person.
+
+    It is the mean over violated triplets, plus a penalty when a camera makes everybody alike.
+    """
+    cosines = strips @ strips.transpose(1, 2)
+    distances = (2 - 2 * cosines).clamp(min=1e-6).sqrt()
     person = torch.arange(strips.shape[1]) // _CYCLES_EACH
     same = person[:, None] == person
     near = distances[:, same & ~torch.eye(len(person), dtype=torch.bool)].view(
         len(strips), len(person), -1, 1
     )
-    far = distances[:, ~same].view(len(strips), len(person), 1, -1)
+    strangers = ~same & (cameras[:, None] == cameras)
+    far = distances.masked_fill(~strangers, 3)[:, :, None]
     violations = (near - far + margin).relu().flatten(1)
-    return (violations.sum(1) / (violations > 0).sum(1).clamp(min=1)).mean()
+    triplets = (violations.sum(1) / (violations > 0).sum(1).clamp(min=1)).mean()
+    alike = (cosines.mean(0) * strangers).sum(1) / strangers.sum(1).clamp(min=1)
+    return triplets + _ALIKE_WEIGHT * alike.relu().square().mean()

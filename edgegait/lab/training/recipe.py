@@ -27,6 +27,9 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     real_people: Annotated[int, Meta(ge=0)] = 14  # in each batch, with four cycles each
     rendered_people: Annotated[int, Meta(ge=0)] = 2
     rendered_population: Count = 300
+    odd_camera: Share = (
+        0.4  # of the doors, each of which sees half of a batch's real or rendered people
+    )
     start_from: str | None = (
         None  # a shipped model's name or an .onnx file, in place of random weights
     )

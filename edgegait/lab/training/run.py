@@ -83,7 +83,13 @@ class Run(msgspec.Struct, frozen=True):
                 casia_walks(Path(self.data)) if self.data else [],
                 filmed_walks(self._own_people()[0]),
             )
-            task = GaitTask(self.recipe, rng, real if self.recipe.real_people else [], folder)
+            task = GaitTask(
+                self.recipe,
+                rng,
+                real if self.recipe.real_people else [],
+                Path(self.data) if self.data else None,
+                folder,
+            )
         return task.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
     def _own_people(self) -> tuple[list[list[Path]], list[list[Path]]]:

@@ -1,0 +1,1 @@
+"""Thousands of synthetic walkers with several days each, for training and calibration."""
