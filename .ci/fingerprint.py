@@ -28,11 +28,11 @@ def fingerprint(clips, folder):
     with closing(Pipeline.open(folder)) as pipeline, closing(Roster(folder)) as roster:
         takes = read_clip("", clips[0], pipeline.settings, pipeline.recogniser.model).takes
         roster.enrol("walker", ["identity"], [take.walk for take in takes])
-        pipeline.listeners.append((tracklets := []).append)
+        pipeline.listeners.append((visits := []).append)
         for frames in clips[1:]:
             for visit in [v for f in frames for v in pipeline.process(*f)] + pipeline.finish():
                 print(visit.phase, visit.status, visit.person, visit.start_s, visit.end_s)
-    walks = [tracklet.walk() for tracklet in tracklets]
+    walks = [visit.tracklet.walk() for visit in visits]
     print("masks", digest(mask for walk in walks for mask in walk.masks))
     print("templates", digest(phase_templates(c) for walk in walks for c in walk.cycles()))
 

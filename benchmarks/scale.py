@@ -14,9 +14,10 @@ import numpy as np
 from edgegait import GaitModel, Pipeline
 from edgegait.compute.arrays import unit
 from edgegait.config import Settings
+from edgegait.gait.embedding import PACKED
 from edgegait.gait.walk import Walk
 from edgegait.people.enrolment import read_clip
-from edgegait.roster.records import STORED
+from edgegait.recognition.walks import embeddings_key
 from edgegait.roster.store import Roster
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, approach
@@ -77,10 +78,12 @@ def fill(folder, people, walk, *, vectors):
             ]
             roster.enrol(str(person), ["identity"], walks)
         if vectors:
-            size = len(model.embed(Walk.unpack(walk.masks).masks, fps=15))
-            made = np.pad(unit(rng.normal(size=(people * WALKS_EACH, size))), ((0, 0), (0, 1)))
+            made = np.repeat(
+                model.embedding(Walk.unpack(walk.masks)).astype(PACKED), people * WALKS_EACH
+            )
+            made["vector"] = unit(rng.normal(size=made["vector"].shape))
             roster.keep_vectors(
-                model.name, {n: row.tobytes() for n, row in enumerate(made.astype(STORED), 1)}
+                embeddings_key(model), {n: row.tobytes() for n, row in enumerate(made, 1)}
             )
 
 
@@ -91,13 +94,8 @@ def rosters(walk):
             opening = least_ms(lambda: Pipeline.open(folder).close(), 3)
             with closing(Pipeline.open(folder)) as pipeline:
                 recogniser = pipeline.recogniser
-                steps = recogniser.features(Walk.unpack(walk.masks).cycles())
-                deciding = least_ms(
-                    lambda p=recogniser, s=steps: p.verdict(
-                        p.weigh(s, None, final=True), final=True
-                    ),
-                    30,
-                )
+                steps = recogniser.probe(Walk.unpack(walk.masks))
+                deciding = least_ms(lambda p=recogniser, s=steps: p.verdict(p.weigh(s)), 30)
         print(f"{people} enrolled: opening {opening:.0f} ms, a decision {deciding:.2f} ms")
 
 
@@ -110,7 +108,9 @@ def recomputing(walk, people):
             ready = time.monotonic() - began
             while any(
                 row[2] is None
-                for row in pipeline.recogniser.roster.vectors(pipeline.recogniser.model.name)
+                for row in pipeline.recogniser.roster.vectors(
+                    embeddings_key(pipeline.recogniser.model)
+                )
             ):
                 visits += bool(play(pipeline, frames))
                 time.sleep(3)

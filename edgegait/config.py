@@ -22,11 +22,13 @@ from edgegait.storage.slots import RELEASED, Slots
 DEVICE_NAME = r"[\w.-]{1,64}"  # it becomes one level of a topic
 DEVICE_RULE = "must be 1 to 64 letters, digits, dots, dashes or underscores"
 USUAL_COST = 20.0  # of a wrong name, in missed names; the models' thresholds are set for it
+MOST_DISTORTION = 0.7
 FLEET_KEYS = "fleet-keys.json"  # marks the folder of a fleet's operator
 BUNDLED, COMMANDED = "bundled.json", "commanded.json"
 PLACEMENT = {
     "rotation",
     "mirror",
+    "lens_distortion",
     "camera_height_m",
     "camera_tilt_deg",
     "camera_fov_deg",
@@ -100,6 +102,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     pixel_aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
     rotation: Literal[0, 90, 180, 270] = 0
     mirror: bool = False
+    lens_distortion: Annotated[float, Meta(ge=0, le=MOST_DISTORTION)] = 0
     camera_height_m: Annotated[float, Meta(ge=0.3, le=20)] | None = None
     camera_tilt_deg: Annotated[float, Meta(ge=-15, le=70)] | None = None
     camera_fov_deg: Annotated[float, Meta(ge=10, le=140)] | None = None

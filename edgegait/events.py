@@ -18,7 +18,9 @@ Reason = Literal[
     "changing light",
     "too few frames",
     "overlapping",
+    "outline unclear",
     "too close to call",
+    "door still learning",
     "face and gait disagree",
     "face unclear",
     "roster incomplete",
@@ -49,6 +51,14 @@ class Trait:
         )
 
 
+@dataclass(frozen=True)
+class Likeliest:
+    """Who an undetermined visitor probably is."""
+
+    person: str
+    probability: float
+
+
 def scope_of(trait: str) -> str | None:
     """The consent that a trait needs."""
     return "custom" if trait.startswith(CUSTOM) else SCOPE_OF.get(trait)
@@ -67,6 +77,7 @@ class Visit:
     confidence: float = 0.0
     evidence: list[str] = field(default_factory=list)
     reason: Reason | None = None
+    likeliest: Likeliest | None = None
     direction: Direction = "unknown"
     time: str | None = None  # the pipeline has no wall clock: see `stamped`
     start_s: float
@@ -75,7 +86,9 @@ class Visit:
     traits: dict[str, Trait] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        answer = self.reason or f"{self.confidence:.0%}"
+        answer: str = self.reason or f"{self.confidence:.0%}"
+        if self.likeliest:
+            answer += f"; {self.likeliest.probability:.0%} {self.likeliest.person}"
         facts = [
             f"{self.start_s:.1f}-{self.end_s:.1f} s",
             f"{self.person or self.status} ({answer})",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from concurrent.futures import Executor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,8 @@ from edgegait.roster.store import Roster
 
 
 def open_recogniser(folder: Path, settings: Settings, executor: Executor = INLINE) -> Recogniser:
-    roster, cost = Roster(folder), settings.false_accept_cost
-    model = GaitModel.load(settings.model, folder, settings.runtime)
+    roster = Roster(folder)
+    model = cache(partial(GaitModel.load, settings.model, folder, settings.runtime))
     face_models = face_models_of(folder, settings)
     gait: GaitMatcher[Any] | None = None
     faces: Matcher[FaceEmbedding] | None = None
@@ -29,16 +30,16 @@ def open_recogniser(folder: Path, settings: Settings, executor: Executor = INLIN
     if settings.matcher == "face-zones":
         from edgegait.baselines.face_zones import ZonesMatcher
 
-        faces = ZonesMatcher(roster, cost)
+        faces = ZonesMatcher(roster)
     elif settings.matcher == "network":
-        gait = NetworkMatcher(model, roster, cost, settings.environment, executor)
+        gait = NetworkMatcher(model(), roster, settings, executor)
     else:
         from edgegait.baselines.matcher import PaperMatcher
 
         method = gait_method(settings.matcher)
-        gait = PaperMatcher(method, roster, cost, settings.environment, executor)
+        gait = PaperMatcher(method, roster, settings.environment, executor)
     if face_models and not faces:
-        faces = FaceMatcher(face_models, roster, cost)
+        faces = FaceMatcher(face_models, roster)
     return Recogniser(roster, settings, model, face_models, gait, faces)
 
 

@@ -13,7 +13,7 @@ from edgegait.compute.stopwatch import untimed
 from edgegait.config import Settings, data_folder
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.face.models import NO_MODELS
+from edgegait.face.models import NO_MODELS, FaceModels
 from edgegait.face.scheduler import FaceScheduler
 from edgegait.face.tracker import FaceTrack
 from edgegait.matchers import open_recogniser
@@ -24,27 +24,33 @@ from edgegait.tracking.scene import Scene
 from edgegait.tracking.tracklet import Progress, Tracklet
 from edgegait.tracking.visits import OpenVisit, OpenVisits
 from edgegait.vision.frames import check_frame, milliseconds, working_frame
+from edgegait.vision.person import PersonTest
 from edgegait.vision.refiner import Refiner
-from edgegait.vision.shapes import Shapes
 
 
 class Pipeline:
-    """Without a recogniser it only tracks people, and hands their tracklets to its listeners.
+    """Without a recogniser it only tracks people and faces, and hands visits to its listeners.
 
     Slow work goes to `executor`, which needs two threads. Without one it is done at once.
     """
 
     def __init__(
-        self, settings: Settings, recogniser: Recogniser | None = None, executor: Executor = INLINE
+        self,
+        settings: Settings,
+        recogniser: Recogniser | None = None,
+        executor: Executor = INLINE,
+        *,
+        learns: bool = True,
+        face_models: FaceModels | None = None,
     ) -> None:
         self.settings, self.open_visits = settings, OpenVisits()
         self.scene: Scene | None = None
         self.pacer = Pacer(settings.max_fps)
-        self.listeners: list[Callable[[Tracklet], None]] = []  # called as each person's ends
+        self.listeners: list[Callable[[OpenVisit], None]] = []  # called as each visit ends
         self.lap = untimed  # called at the end of each stage
-        self._networks = Refiner(), Shapes()
-        self._reporter = recogniser and Reporter(recogniser)
-        face_models = recogniser and recogniser.face_models
+        self._networks = Refiner(), PersonTest()
+        self._reporter = recogniser and Reporter(recogniser, learns=learns)
+        face_models = recogniser.face_models if recogniser else face_models
         self._faces = face_models and FaceScheduler(face_models, executor)
 
     @classmethod
@@ -54,8 +60,10 @@ class Pipeline:
         return cls.at(folder, Settings.load(folder))
 
     @classmethod
-    def at(cls, folder: Path, settings: Settings, executor: Executor = INLINE) -> Pipeline:
-        return cls(settings, open_recogniser(folder, settings, executor), executor)
+    def at(
+        cls, folder: Path, settings: Settings, executor: Executor = INLINE, *, learns: bool = True
+    ) -> Pipeline:
+        return cls(settings, open_recogniser(folder, settings, executor), executor, learns=learns)
 
     def process(self, frame: Image, seconds: float, detail: Image | None = None) -> list[Visit]:
         """Take a BGR or grey uint8 frame and its time. Neither array is kept or changed.
@@ -153,19 +161,29 @@ class Pipeline:
     def occupied(self) -> bool:
         return bool(self.open_visits.by_face) or any(t.track.is_person for t in self.tracklets)
 
+    def __enter__(self) -> Pipeline:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
+        """Save what was learnt about the site, and close the roster."""
         if self._reporter:
             self.recogniser.close()
 
     def _report(self, progress: list[Progress], faces: list[FaceTrack]) -> list[Visit]:
-        for tracklet, _, ended in progress:
-            for listener in self.listeners if ended and tracklet.track.is_person else ():
-                listener(tracklet)
-        return self._messages(self.open_visits.update(progress, faces))
+        changed = self.open_visits.update(progress, faces)
+        for visit in changed:
+            for listener in self.listeners if visit.has_ended and visit.is_person else ():
+                listener(visit)
+        return self._messages(changed)
 
     def _messages(self, changed: list[OpenVisit]) -> list[Visit]:
         if not self._reporter:
             return []
-        messages = [self._reporter.report(visit, self.lap) for visit in changed]
+        messages = [
+            message for visit in changed for message in self._reporter.report(visit, self.lap)
+        ]
         self.lap("decision and traits")
-        return [message for message in messages if message]
+        return messages

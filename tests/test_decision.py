@@ -1,102 +1,82 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgegait import GaitModel
-from edgegait.compute.arrays import unit
-from edgegait.gait.embedding import STRIPS, embedding_of, vector_of
-from edgegait.recognition.carried import calibration_in
-from edgegait.recognition.decision import crowding
-from edgegait.recognition.gallery import GaitGallery, Scores
+from edgegait.recognition.decision import Cue, decide
 
-CALIBRATION = calibration_in(GaitModel.load())
+RATIO = st.floats(-30, 30)
+PAIR = st.tuples(RATIO, RATIO)
 
 
-def decide(*cosines, final=True, allowance=0):
-    names = [str(i) for i in range(len(cosines))]
-    return CALIBRATION.weigh(
-        Scores(*np.array([cosines, cosines, [allowance] * len(cosines)])), names, final=final
-    ).verdict
+def cue(*ratios, kind="gait", **more):
+    return Cue(kind, [str(i) for i in range(len(ratios))], np.array(ratios, float), **more)
 
 
-@given(st.lists(st.floats(-1, 1), min_size=1, max_size=30))
-def test_only_the_best_match_is_named_and_no_earlier_than_at_the_end(cosines):
-    verdict, early = decide(*cosines), decide(*cosines, final=False)
-    assert 0 <= verdict.confidence <= 1
-    assert verdict.person in (None, str(np.argmax(cosines)))
+def both(gait, face, **options):
+    return decide([cue(*gait), cue(*face, kind="face")], len(gait), **options)
+
+
+@given(st.lists(RATIO, min_size=1, max_size=30))
+def test_only_the_best_match_is_named_and_no_earlier_than_at_the_end(ratios):
+    verdict, early = (decide([cue(*ratios)], len(ratios), final=final) for final in (True, False))
+    assert verdict.person in (None, str(np.argmax(ratios)))
     assert (verdict.reason is None) == (verdict.status != "undetermined")
+    assert verdict.confidence > 0.9 if verdict.reason is None else verdict.confidence == 0
     assert early.status in ("undetermined", verdict.status)
 
 
-def test_two_good_matches_are_too_close_to_call():
-    assert decide(0.95, 0.2).person == "0"
-    assert decide(0.95, 0.93).reason == "too close to call"
+@pytest.mark.parametrize(("cost", "people"), [(20, 1), (20, 8), (500, 3)])
+def test_the_threshold_follows_from_the_cost_and_the_size_of_the_roster(cost, people):
+    def status(margin):
+        ratios = [math.log(cost * people) + margin] + [-30] * (people - 1)
+        return decide([cue(*ratios)], people, cost).status
+
+    assert (status(0.01), status(-0.01)) == ("known", "undetermined")
 
 
-def test_the_bar_rises_with_the_roster_and_with_how_alike_everyone_looks():
-    just_enough, usual = CALIBRATION.known + CALIBRATION.unfamiliar + 0.01, CALIBRATION.usual
-    assert decide(just_enough).status == "known"
-    assert decide(just_enough, *[usual] * 200).status == "undetermined"
-    assert decide(just_enough, usual).status == "known"
-    assert decide(just_enough, just_enough - 0.1).status == "undetermined"
+def test_two_good_matches_are_too_close_to_call_and_the_better_is_the_likeliest():
+    verdict = decide([cue(9, 8)], 2)
+    assert (verdict.person, verdict.reason) == (None, "too close to call")
+    assert verdict.likeliest.person == "0"
+    assert verdict.likeliest.probability == pytest.approx(1 / (1 + math.exp(-1)), abs=0.002)
+    assert decide([cue(0, 0)], 2).likeliest is None
 
 
-def test_a_roster_of_one_cannot_show_its_cameras_bias_and_so_needs_more():
-    similarity, usual = CALIBRATION.known + 0.06, CALIBRATION.usual
-    assert decide(similarity).status == "undetermined"
-    assert decide(similarity, *[usual] * 3).status == "known"
+@given(PAIR, PAIR)
+def test_no_name_is_given_against_a_cue_or_at_a_higher_cost_only(gait, face):
+    verdict = both(gait, face)
+    alone = {decide([cue(*ratios)], 2).person for ratios in (gait, face)} - {None}
+    assert verdict.person is None or alone <= {verdict.person}
+    assert both(gait, face, cost=2000).person in (None, verdict.person)
+    assert not (alone and verdict.status == "stranger")
 
 
-def test_it_rises_faster_past_the_rosters_that_were_measured():
-    assert crowding(20) - crowding(2) == pytest.approx(np.log(10))
-    assert crowding(200) - crowding(20) > 2 * np.log(10)
+def test_ratios_add():
+    assert decide([cue(2.5, -3)], 2).person is None
+    assert both((2.5, -3), (2.5, -3)).person == "0"
+    assert both((-2, -2), (9, -9)).person == "0"  # a new coat
+    assert both((5, -3), (-9, -9)).reason == "face and gait disagree"
 
 
-def test_someone_enrolled_only_from_another_view_gets_the_benefit_of_the_doubt():
-    assert decide(CALIBRATION.stranger - 0.1).status == "stranger"
-    assert decide(CALIBRATION.stranger - 0.1, allowance=0.19).status == "undetermined"
+def test_someone_whom_no_cue_lists_holds_back_the_alarm():
+    assert decide([cue(-9, -9)], 2).status == "stranger"
+    assert decide([cue(-9, -9)], 3).reason == "roster incomplete"
 
 
-def walk(cosines, spread=800):
-    """Each of its strips has the given cosine with that of `walk(1)`."""
-    angles = np.arccos(np.broadcast_to(cosines, STRIPS))
-    return embedding_of(unit(np.c_[np.cos(angles), np.sin(angles)].ravel()), 1000, spread)
+def test_a_face_model_without_a_threshold_only_supports_the_gait():
+    face = cue(9, -9, kind="face", may_name=False)
+    assert decide([face], 2).person is None
+    assert decide([cue(1, -1), face], 2).person == "0"
 
 
-def scores(probe, *enrolled):
-    return GaitGallery(np.array(enrolled), np.zeros(len(enrolled), int)).scores(probe)
+def test_a_spoilt_outline_raises_no_alarm_but_does_not_silence_a_face():
+    assert decide([cue(-9)], 1, spoilt="overlapping").reason == "overlapping"
+    assert decide([cue(-9, kind="face")], 1, spoilt="overlapping").status == "stranger"
 
 
-def test_so_does_someone_enrolled_in_one_outfit_only():
-    usual, again, in_a_coat = walk(1), walk(0.96), walk(0.28)
-    assert scores(usual, usual).allowance == scores(usual, usual, again).allowance > 0.05
-    assert scores(usual, usual, in_a_coat).allowance == 0
-
-
-def test_being_alike_in_some_strips_counts_for_more_than_being_a_little_alike_in_all():
-    in_a_coat, look_alike = walk(np.resize([0.9, 0.1], STRIPS)), walk(0.5)
-    cosines = vector_of(np.array([in_a_coat, look_alike])) @ vector_of(walk(1))
-    assert cosines[0] == pytest.approx(cosines[1])
-    assert scores(look_alike, walk(1)).plain == pytest.approx(cosines[1], abs=1e-5)
-    assert scores(in_a_coat, walk(1)).plain > cosines[0] + 0.15
-
-
-@given(st.lists(st.floats(-1, 1), min_size=STRIPS, max_size=STRIPS), st.floats(0, 1200))
-def test_likeness_lies_between_the_cosine_and_one_and_a_discount_only_lowers_it(cosines, spread):
-    probe = walk(cosines, spread)
-    plain, discounted, _ = scores(probe, walk(1))
-    assert vector_of(probe) @ vector_of(walk(1)) - 1e-5 <= plain <= 1 + 1e-5
-    assert discounted <= plain + 1e-5
-
-
-def test_a_walk_between_two_enrolled_ones_matches_their_mean():
-    assert scores(walk(0.5**0.5), walk(1), walk(0)).plain == pytest.approx(1, abs=0.002)
-
-
-def test_a_likeness_counts_for_less_from_the_front_unless_it_is_perfect():
-    def worth(cosine, spread):
-        return scores(walk(cosine, spread), walk(1, spread)).discounted
-
-    assert worth(0.6, spread=300) < worth(0.6, spread=800) - 0.03
-    assert worth(1, spread=300) == pytest.approx(1, abs=1e-5)
+def test_a_new_door_says_so_only_when_knowing_more_people_could_give_a_name():
+    assert decide([cue(2, doubt="door still learning")], 1).reason == "door still learning"
+    assert decide([cue(-1, doubt="door still learning")], 1).reason == "too close to call"

@@ -14,35 +14,26 @@ import pytest
 from PIL import Image
 
 from edgegait import Pipeline
+from edgegait.capture.writer import VideoWriter
+from edgegait.compute.arrays import unit
 from edgegait.config import Settings
 from edgegait.face import manifest
 from edgegait.face.models import FaceModels, NetworkEmbedder
 from edgegait.lab.evaluation.faces import chokepoint
 from edgegait.lab.evaluation.figures import Bench
+from edgegait.lab.footage import ZOOM, with_face
 from edgegait.roster.store import MOST_LEARNT_WALKS, Roster
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from edgegait.synthetic.figure import Outfit
 from tests.conftest import FPS, MANIFEST
 
-ZOOM = 4
 DISGUISE = Outfit(colours=5, coat=0.3, looseness=1.7, long_hair=True, bag=(0.15, 0.5, 0))
 
 
 def film(walk, picture=None):
     """Frames, their times, and large copies in which the walker has a real face."""
     face = None if picture is None else cv2.imread(str(picture))[10:250, 100:290]
-    for frame, seconds in DOORWAY.film([walk], FPS):
-        detail = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
-        if face is not None and (solids := walk.solids(seconds)):
-            head = DOORWAY.camera.project(solids[1][1])[0] * ZOOM
-            (x, y), size = head.mean(axis=0).astype(int), int(np.ptp(head[:, 1]) * 0.75)
-            if min(x, y) > size:
-                detail[y - size : y + size, x - size * 4 // 5 : x + size * 4 // 5] = cv2.resize(
-                    face,
-                    (x + size * 4 // 5 - (x - size * 4 // 5), 2 * size),
-                    interpolation=cv2.INTER_AREA,
-                )
-        yield frame, seconds, detail
+    return with_face(DOORWAY, walk, face, FPS)
 
 
 def ended(folder, frames):
@@ -139,10 +130,67 @@ def test_one_persons_walk_with_anothers_face_is_undetermined(known, photo):
     )
 
 
-def test_someone_with_only_a_photo_is_no_stranger_from_behind(edgegait, home, faces, photo):
-    assert ended(home, film(approach(STRANGER, 2)))[0].status == "stranger"
+def test_someone_with_only_a_photo_is_no_stranger_from_behind(edgegait, home, faces, photo, caplog):
+    def statuses():
+        return [ended(home, film(approach(person, 2)))[0].status for person in range(100, 106)]
+
+    assert "stranger" in statuses()
     edgegait("enrol", "three", photo(3), "--consent=identity")
-    assert ended(home, film(approach(STRANGER, 2)))[0].reason == "roster incomplete"
+    assert "three has no walk" in caplog.text
+    assert "stranger" not in statuses()
+
+
+def test_two_peoples_photos_do_not_go_under_one_name(edgegait, faces, photo, caplog):
+    def outcome(*others):
+        caplog.clear()
+        result = edgegait("enrol", "new", photo(1), *others, "--consent=identity", "--replace")
+        return result.refused("plainly") or "unlike" in caplog.text
+
+    assert sum(outcome(photo(person)) for person in range(2, 11)) >= 7
+    assert not outcome(photo(1, 2), photo(1, 2, 15))
+
+
+@pytest.mark.parametrize("start_m", [6, 1.9])
+def test_enrol_takes_the_face_from_a_walk_or_from_a_clip_without_legs(
+    edgegait, faces, photo, tmp_path, start_m
+):
+    walk = replace(approach(1, 0), start=(0, start_m), end=(0, 1.35), linger_s=1)
+    with VideoWriter(tmp_path / "walk.mp4", FPS) as video:
+        for *_, detail in film(walk, photo(1)):
+            video.write(detail)
+    assert (
+        "one: 1 photo" in edgegait("enrol", "one", tmp_path / "walk.mp4", "--consent=identity").out
+    )
+    assert [v["person"] for v in edgegait("identify", photo(1, 2), photo(2), "--json").lines] == [
+        "one",
+        None,
+    ]
+
+
+def test_our_alignment_and_input_are_those_of_opencvs_own_reader_of_sface(faces, photo, tmp_path):
+    """The network is a stand-in with SFace's input, which gives the pixels that it was fed."""
+    onnx = pytest.importorskip("onnx")
+    graph = onnx.parser.parse_graph(
+        "pixels (float[1,3,112,112] data) => (float[1,147] fc1) {"
+        "small = AveragePool<kernel_shape=[16,16], strides=[16,16]>(data) fc1 = Flatten(small)}"
+    )
+    onnx.save(
+        onnx.helper.make_model(
+            graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 13)]
+        ),
+        path := tmp_path / "sface.onnx",
+    )
+    ours, theirs = (
+        NetworkEmbedder(path, manifest.Manifest("")),
+        cv2.FaceRecognizerSF.create(str(path), ""),
+    )
+    for person in range(1, 11):
+        picture = cv2.imread(str(photo(person)))
+        face = FaceModels(faces).detector.find(picture, 320)[0]
+        row = np.float32([0, 0, 0, 0, *face.landmarks.view(float), 1])
+        aligned = theirs.alignCrop(picture, row[None])
+        assert face.turn > 0.1 or cv2.absdiff(face.aligned(picture), aligned).mean() < 2
+        assert ours.embed(picture, face) @ unit(theirs.feature(aligned).ravel()) > 0.995
 
 
 def test_a_poster_is_nobodys_face(known, photo):
@@ -166,12 +214,14 @@ def test_a_sure_face_teaches_todays_clothes_and_gait_never_teaches_itself(edgega
     def disguised(take):
         return replace(approach(1, take), outfit=DISGUISE)
 
-    before = edgegait("people", "--json").lines
     assert ended(known, film(disguised(2)))[0].person is None
     assert ended(known, film(disguised(3), photo(1, 2)))[0].person == "one"
     assert ended(known, film(disguised(2)))[0].person == "one"
     assert learnt(known) == 1
-    assert edgegait("people", "--json").lines == before
+    (outfit,) = edgegait("people", "--json").lines[0]["wardrobe"]
+    assert f"walk {outfit['id']}: learnt" in edgegait("people", "--walks").out
+    assert edgegait("forget", "one", "--walk", outfit["id"]).code == 0
+    assert learnt(known) == 0
 
 
 def test_learnt_walks_are_few_and_expire_while_enrolled_ones_stay(edgegait, home):
@@ -179,7 +229,7 @@ def test_learnt_walks_are_few_and_expire_while_enrolled_ones_stay(edgegait, home
 
     with closing(Roster(home)) as roster:
         enrolled = roster.vectors("")
-        for number in range(9):
+        for number in range(20):
             roster.learn("one", NewWalk("", "", 1, bytes([number])), days=1)
         assert learnt(home) == MOST_LEARNT_WALKS
         roster.database.query("UPDATE walks SET expires = '2001-01-01' WHERE expires NOTNULL")

@@ -21,6 +21,7 @@ from edgegait.face.detector import Detector
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.people.enrolment import tracklets_in
+from edgegait.recognition.decision import decide
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import crossing
 from edgegait.synthetic.scene import Scene
@@ -163,7 +164,7 @@ def test_thresholds_come_from_the_roster_and_keep_strangers_out(described):
     rows, kind = described("gei"), gait_method("gei")
     enrolled = [(str(p), rows[p, "nm", take]) for p in PEOPLE[:5] for take in range(1, 5)]
     method = Fitted(kind, enrolled)
-    named = [method.weigh(rows[p, "nm", 5], final=True, cost=20).verdict.person for p in PEOPLE]
+    named = [decide([method.cue(rows[p, "nm", 5])], 5).person for p in PEOPLE]
     assert (
         named[5:] == [None] * 3
         and sum(n == str(p) for n, p in zip(named, PEOPLE, strict=True)) >= 3

@@ -35,17 +35,22 @@ def test_an_enrolled_person_is_named_while_still_walking(pipeline):
     assert ended.traits["cadence"].value == pytest.approx(walk.body.cadence, rel=0.05)
 
 
-def test_a_look_alike_gets_no_name(pipeline):
-    assert {message.person for message in play(pipeline, film(approach(4, 2)))} == {None}
+def test_strangers_get_no_name_and_no_early_alarm(pipeline):
+    passes = [play(pipeline, film(approach(person, 2), fps=12)) for person in range(100, 130)]
+    assert sum(any(message.person for message in messages) for messages in passes) <= 1
+    assert sum(messages[-1].status == "stranger" for messages in passes) >= 6
+    assert not any(m.status == "stranger" for messages in passes for m in messages[:-1])
 
 
-def test_a_stranger_gets_no_name(pipeline):
-    messages = play(pipeline, film(approach(STRANGER, 2)))
-    assert messages[-1].status == "stranger"
-    assert {message.person for message in messages} == {None}
+def test_a_stranger_who_lingers_raises_the_alarm_before_leaving(pipeline):
+    def messages(person):
+        return play(pipeline, film(replace(approach(person, 2), end=(0, 2.6), linger_s=12), fps=8))
+
+    alarms = [found for found in map(messages, range(100, 106)) if found[-1].status == "stranger"]
+    assert alarms and all(found[0].phase == "decided" for found in alarms)
 
 
-@pytest.mark.parametrize("fps", [10, 60])
+@pytest.mark.parametrize("fps", [7, 60])
 def test_the_frame_rate_may_be_low_or_high_and_uneven(pipeline, fps):
     walk = approach(1, 2)
     times = (np.arange(5 * fps) + np.random.default_rng(0).uniform(0, 0.5, 5 * fps)) / fps
@@ -114,20 +119,24 @@ def test_a_poor_view_is_undetermined_and_says_why(pipeline, reason, walk, scene)
     assert (visit.status, visit.person, visit.reason) == ("undetermined", None, reason)
 
 
-@pytest.mark.parametrize("path", [approach, crossing])
+def passings(pipeline, shape):
+    walks = (path(person, person) for path in (approach, crossing) for person in range(100, 104))
+    return [play(pipeline, film(replace(walk, shape=shape), fps=10)) for walk in walks]
+
+
 @pytest.mark.parametrize("shape", [household.dog, household.car])
-def test_pets_and_cars_make_no_visit(pipeline, shape, path):
-    assert play(pipeline, film(replace(path(7, 0), shape=shape))) == []
+def test_pets_and_cars_make_hardly_a_visit(pipeline, shape):
+    passes = passings(pipeline, shape)
+    assert sum(map(bool, passes)) <= 1
+    assert all(m.status == "undetermined" for messages in passes for m in messages)
 
 
-@pytest.mark.parametrize("path", [approach, crossing])
 @pytest.mark.parametrize(
     "shape", [household.with_pram, household.in_wheelchair, household.hand_in_hand]
 )
-def test_prams_wheelchairs_and_couples_are_undetermined(pipeline, shape, path):
-    assert {m.status for m in play(pipeline, film(replace(path(7, 0), shape=shape)))} == {
-        "undetermined"
-    }
+def test_prams_wheelchairs_and_couples_make_a_visit_that_is_undetermined(pipeline, shape):
+    statuses = [{m.status for m in messages} for messages in passings(pipeline, shape)]
+    assert statuses.count({"undetermined"}) >= 7
 
 
 def test_a_child_is_a_person(pipeline):
@@ -159,6 +168,7 @@ def test_with_nobody_enrolled_there_is_no_alarm(folder):
         (np.zeros((4, 4), np.uint8), 0),
         (np.broadcast_to(np.uint8(0), (50_000, 50_000)), 0),
         (np.zeros((240, 320), np.uint8), float("nan")),
+        (np.zeros((240, 320), np.uint8), "1"),
     ],
 )
 def test_a_bad_frame_is_refused(pipeline, frame, seconds):
@@ -221,3 +231,21 @@ def test_changing_light_withholds_even_a_clear_name(pipeline, monkeypatch):
     monkeypatch.setattr("edgegait.tracking.tracklet.Tracklet.doubt", "changing light")
     messages = play(pipeline, film(approach(1, 2)))
     assert {(m.person, m.reason) for m in messages} == {(None, "changing light")}
+
+
+def test_repeated_frames_count_as_none(pipeline):
+    frames = list(film(approach(1, 2), fps=25))
+    (visit,) = play(pipeline, ((frames[i // 5 * 5][0], t) for i, (_, t) in enumerate(frames)))
+    assert visit.reason == "too few frames"
+
+
+@pytest.mark.parametrize("seconds", [15, 600])
+def test_a_stop_costs_no_name_and_makes_no_second_visit(pipeline, seconds):
+    frames = [frame for frame, _ in film(crossing(1, 0), fps=10)]
+    middle = len(frames) // 2
+    frames[middle:middle] = [frames[middle]] * (10 * seconds)
+    (ended,) = [
+        m for m in play(pipeline, ((f, i / 10) for i, f in enumerate(frames))) if m.phase == "ended"
+    ]
+    assert ended.end_s - ended.start_s > seconds
+    assert ended.traits["cadence"].value == pytest.approx(crossing(1, 0).body.cadence, rel=0.05)

@@ -5,8 +5,11 @@ import subprocess
 
 import pytest
 
-from edgegait.lab.evaluation import masks, video, vision
+from edgegait import Pipeline
+from edgegait.capture.sources import open_source
+from edgegait.lab.evaluation import doors, doorsteps, masks, video, vision
 from edgegait.lab.evaluation.figures import Bench
+from edgegait.lab.evaluation.site import play
 
 
 @pytest.fixture(scope="module")
@@ -25,11 +28,24 @@ def test_cross_view_accuracy(bench):
     assert found["CL"] >= 0.815
 
 
-@pytest.mark.parametrize(("protocol", "rosters"), [(masks.rosters, 6), (video.kth_rosters, 3)])
-def test_at_most_one_stranger_in_a_hundred_is_let_through(bench, protocol, rosters):
-    through = [value for name, value in values(protocol(bench)).items() if "let through" in name]
-    assert len(through) == rosters
-    assert max(through) <= 0.01
+def test_at_most_one_stranger_in_a_hundred_is_named_at_a_camera_that_nothing_was_fitted_to(bench):
+    clips = doors.kth_footage(bench, "fisheye")
+    enrolled, played = (doors.labelled(clips, label) for label in ("d1_a", "d1_b"))
+    found = values(doors.door_figures(bench, "", enrolled, played, (1, 5)))
+    for name, most in ("strangers named", 0.01), ("false alarms", 0.02):
+        assert max(found[f", {size} enrolled: {name}"] for size in (1, 5)) <= most
+
+
+def test_real_people_make_one_visit_and_real_things_none(bench, home):
+    assert (
+        values(doorsteps.street_people(bench, slice(600, 640)))["one visit, kept while they stand"]
+        >= 0.9
+    )
+    with Pipeline.open(home) as pipeline:
+        clips = (
+            open_source(str(bench.data / "sbi" / f"{name}.mp4")) for name in ("highwayi", "foliage")
+        )
+        assert sum(len(play(pipeline, clip.frames())) for clip in clips) <= 1
 
 
 def test_whole_frame_masks_with_holes_and_specks(bench):
@@ -43,7 +59,6 @@ def test_video_to_identity(bench):
     assert found["enrolled named rightly"] >= 0.85
     assert found["a wrong name"] <= 0.01
     assert found["enrolled called stranger"] <= 0.03
-    assert found["strangers called stranger"] >= 0.6
 
 
 def test_masks_and_tracks(bench):

@@ -23,6 +23,7 @@ from edgegait.recognition.walks import NetworkMatcher
 from edgegait.roster.names import clean_name
 from edgegait.roster.store import Roster
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach, crossing
+from edgegait.synthetic.figure import Outfit
 from edgegait.vision.boxes import Box
 from tests.conftest import FPS, eventually
 
@@ -70,7 +71,7 @@ def test_a_walk_is_stored_exactly(shapes):
         masks,
     )
     copy = Walk.unpack(walk.pack())
-    assert replace(copy, masks=None) == replace(walk, masks=None)
+    assert (copy.view, copy.times, copy.boxes) == (walk.view, walk.times, walk.boxes)
     assert [mask.tolist() for mask in copy.masks] == [mask.tolist() for mask in masks]
 
 
@@ -94,12 +95,36 @@ def test_nobody_is_enrolled_without_consent(edgegait, clip, consent):
     assert not listed(edgegait)
 
 
-def test_a_wrong_walk_is_warned_of_and_can_be_dropped(edgegait, clip, home, caplog):
-    edgegait("enrol", "one", clip(2, 2), CONSENT)
+def test_someone_elses_walk_is_refused_and_another_coat_is_not(edgegait, clip, home, tmp_path):
+    before = listed(edgegait)
+    assert edgegait("enrol", "one", clip(2, 2), CONSENT).refused("plainly Zoë / #2+'s")
+    assert listed(edgegait) == before
+    for outfit in range(6):
+        walk = replace(approach(1, outfit), outfit=replace(Outfit.random(outfit + 500), coat=0.15))
+        assert (
+            edgegait("enrol", "one", DOORWAY.save([walk], tmp_path / "coat.mp4", FPS), CONSENT).code
+            == 0
+        )
+
+
+def test_two_peoples_clips_do_not_go_under_one_name_without_a_word(edgegait, clip, caplog):
+    def is_noticed(person):
+        caplog.clear()
+        result = edgegait(
+            "enrol", "new", clip(1, 0), clip(1, 1), clip(person, 0), CONSENT, "--replace"
+        )
+        return result.refused("plainly") or "unlike new's others" in caplog.text
+
+    assert sum(map(is_noticed, range(100, 110))) >= 6
+
+
+def test_a_second_name_for_one_person_is_warned_of_and_a_walk_can_be_dropped(
+    edgegait, clip, home, caplog
+):
+    edgegait("enrol", "twin", clip(2, 2), CONSENT)
     assert "matches Zoë / #2+" in caplog.text
-    assert named(edgegait, clip(2, 3)) != "Zoë / #2+"
-    assert edgegait("forget", "one", "--walk", 3).refused("no walk 3")  # someone else's
-    edgegait("forget", "one", "--walk", listed(edgegait)["one"]["walks"][-1]["id"])
+    assert edgegait("forget", "twin", "--walk", 3).refused("no walk 3")  # someone else's
+    edgegait("forget", "twin", "--walk", listed(edgegait)["twin"]["walks"][-1]["id"])
     assert named(edgegait, clip(2, 3)) == "Zoë / #2+"
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgegait import GaitModel
-from edgegait.recognition.carried import calibration_in
+from edgegait.recognition.calibration import calibration_in
 from edgegait.synthetic.body import Body
 from edgegait.synthetic.masks import walking_masks
 

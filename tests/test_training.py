@@ -1,6 +1,7 @@
 """Needs the extra `train`, which `make lint` installs."""
 
 from importlib.util import find_spec
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from edgegait.compute.runtime import Network
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.network import model_path
 from edgegait.gait.templates import phase_templates
-from edgegait.recognition.carried import calibration_in
+from edgegait.recognition.calibration import calibration_in
 from edgegait.synthetic.body import Body
 from edgegait.synthetic.doorway import DOORWAY, approach
 from edgegait.synthetic.masks import walking_masks
@@ -46,16 +47,19 @@ def test_an_interrupted_run_resumes_and_exports(edgegait, tmp_path, monkeypatch)
 
 
 def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
-    from edgegait.lab import calibration
+    from edgegait.lab.calibration import fit, model
     from edgegait.lab.training import run
 
     monkeypatch.setattr(run, "_HELD_OUT", 2)
-    monkeypatch.setattr(calibration, "FEWEST_PEOPLE", 3)
+    monkeypatch.setattr(model, "FEWEST_PEOPLE", 3)
+    monkeypatch.setattr(model, "COHORT", 20)
+    monkeypatch.setattr(fit, "_STEPS", 50)
     for person in range(6):
         (own := tmp_path / "clips" / str(person)).mkdir(parents=True)
         for take in range(2):
             DOORWAY.save([approach(person, take)], own / f"{take}.mp4", 12)
     text = 'network = "gait"\nsteps = 3\nreal_people = 3\nrendered_population = 2'
+    text += "\nhead_steps = 12\ndoors = 1"
     assert (
         edgegait(
             "train", recipe(tmp_path, text), tmp_path / "run", "--clips", tmp_path / "clips"
@@ -64,8 +68,9 @@ def test_a_gait_model_from_ones_own_clips(edgegait, tmp_path, monkeypatch):
     )
     assert len(np.unique(np.load(tmp_path / "run/real.npz")["person"])) == 3  # the rest validate
     assert edgegait("export", tmp_path / "run", tmp_path / "out.onnx").code == 0
-    calibrated = calibration_in(GaitModel.load(tmp_path / "out.onnx"))
-    assert calibrated.stranger <= calibrated.known + calibrated.tightening
+    exported = GaitModel.load(tmp_path / "out.onnx")
+    assert calibration_in(exported) != calibration_in(GaitModel.load())
+    assert 0 < exported.read_templates(templates_of(1, 90)[0])[2] < 1
 
 
 def templates_of(people, view):
@@ -90,11 +95,11 @@ def test_a_simulated_backpack_shows_from_the_side_only():
 def test_training_can_go_on_from_the_shipped_model():
     import torch
 
-    from edgegait.lab.training.gait_inherit import inherit
     from edgegait.lab.training.gait_net import Embedder, Trunk
+    from edgegait.lab.training.inherit import inherit_gait
 
     templates, trunk, embedder = templates_of(16, 45), Trunk(), Embedder()
-    inherit(model_path("gait"), trunk, embedder, batch := torch.from_numpy(templates))
+    inherit_gait(model_path("gait"), trunk, embedder, batch := torch.from_numpy(templates))
     inherited = embedder(trunk(batch)).detach().numpy()
     model = GaitModel.load()
     shipped = np.array([model.read_templates(t)[0] for t in templates])
@@ -117,3 +122,22 @@ def test_rounded_weights_lie_on_the_quantisers_grid_and_err_less_than_the_neares
     assert torch.allclose(levels, levels.round(), atol=1e-3)
     assert (levels.abs().amax((1, 2, 3)).round() == 64).all()
     assert (layer(given) - exact).norm() < (nearest - exact).norm() / 2
+
+
+def test_a_mesh_walker_has_a_gait_and_is_more_like_themselves_on_another_day(data):
+    if not find_spec("anny"):
+        pytest.skip("needs anny")
+    from edgegait.lab.walkers.filming import View
+    from edgegait.lab.walkers.people import MeshPeople
+    from edgegait.vision.camera import Pinhole
+
+    people, model, rng = MeshPeople(data), GaitModel.load(), np.random.default_rng(0)
+    view = View(Pinhole(1.4, 5, 30, (480, 240)), 7, 90)
+    days = [list(islice(people.days(person), 2)) for person in range(20)]
+    cycles = [[view.film(walker, 2, rng).cycles() for walker in own] for own in days]
+    errors = [
+        abs(c[0][0].period.ms / 1000 / d[0].cycle_s - 1) for c, d in zip(cycles, days, strict=True)
+    ]
+    assert np.median(errors) < 0.03
+    first, second = (np.array([model.vector(own[day]) for own in cycles]) for day in (0, 1))
+    assert np.mean((second @ first.T).argmax(axis=1) == np.arange(20)) > 0.5

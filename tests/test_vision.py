@@ -14,7 +14,7 @@ from edgegait.synthetic.figure import Outfit, Walk
 from edgegait.tracking.tracker import Tracker
 from edgegait.vision.boxes import Box, merged
 from edgegait.vision.detector import Detection
-from edgegait.vision.shapes import Kind
+from edgegait.vision.person import Kind
 from tests.conftest import FPS
 
 
@@ -98,7 +98,7 @@ def test_no_detection_is_shared_and_every_track_ends_once(frames):
     tracker, ended = Tracker(Box(0, 0, 320, 240)), []
     for number, frame in enumerate(frames):
         ended += tracker.update(
-            [Detection(box, None, (0,) * 6, True, Kind.WALKER, 99) for box in frame], 200 * number
+            [Detection(box, None, (0,) * 6, Kind.WALKER, 99) for box in frame], 200 * number
         )
         seen = [id(track.seen) for track in tracker.tracks if track.seen]
         assert len(seen) == len(set(seen)) <= len(frame)

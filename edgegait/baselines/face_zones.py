@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import pairwise
 
 import cv2
@@ -13,9 +12,10 @@ from edgegait.baselines.method import Method
 from edgegait.compute.arrays import Floats, Image, unit
 from edgegait.face.detector import Face
 from edgegait.face.models import FaceEmbedding
-from edgegait.recognition.decision import Evidence
+from edgegait.recognition.decision import Cue
 from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.matcher import Matcher
+from edgegait.roster.records import STORED
 
 ANGLES = (0, 15, 30, *range(90, 44, -5))  # the paper's, after those of a face turned less
 _SIDE, _MARGIN = 84, 0.25
@@ -77,15 +77,11 @@ class FaceZones(Method):
 
 class ZonesMatcher(Matcher[FaceEmbedding]):
     def _load(self) -> None:
-        photos = Gallery.of(self._roster.photos(ZonesEmbedder.name))
-        rows = zip(photos.owners, photos.vectors, strict=True) if photos else []
+        photos = Gallery.of(self._roster.photos(ZonesEmbedder.name), STORED, np.float32)
+        rows = zip(photos.owners, photos.rows, strict=True) if photos else []
         self._fitted = photos and Fitted.if_possible(
             FaceZones, [(photos.names[owner], row[None]) for owner, row in rows]
         )
 
-    def _weigh(self, probe: FaceEmbedding, *, final: bool) -> Evidence | None:
-        if not self._fitted:
-            return None
-        return replace(
-            self._fitted.weigh(probe.vector[None], final=final, cost=self._cost), kind="face"
-        )
+    def _weigh(self, probe: FaceEmbedding) -> Cue | None:
+        return self._fitted.cue(probe.vector[None], "face") if self._fitted else None

@@ -15,7 +15,7 @@ from edgegait.compute.arrays import Floats
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.events import Visit
-from edgegait.recognition.decision import Verdict
+from edgegait.recognition.decision import Verdict, decide
 from edgegait.roster.records import MARKERS, NewWalk
 from edgegait.roster.store import Roster
 
@@ -69,7 +69,9 @@ class MarkerMatcher:
         verdict = Verdict("undetermined", reason="roster incomplete")
         if self._fitted:
             cost = self._settings.false_accept_cost
-            verdict = self._fitted.weigh(self._rows(features), final=True, cost=cost).verdict
+            verdict = decide(
+                [self._fitted.cue(self._rows(features))], len(self._fitted.names), cost
+            )
         return Visit(
             id=uuid.uuid4().hex,
             device=self._settings.device,
@@ -79,6 +81,7 @@ class MarkerMatcher:
             confidence=round(verdict.confidence, 3),
             evidence=["gait"],
             reason=verdict.reason,
+            likeliest=verdict.likeliest,
             start_s=0,
             end_s=float(markers.seconds[-1]),
         )

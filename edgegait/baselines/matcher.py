@@ -7,22 +7,21 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import closing
 from functools import cache, partial
+from typing import Literal
 
 import numpy as np
 from scipy.stats import t as student
 
 from edgegait.baselines.method import CYCLES_A_WALK, GaitMethod, Method
 from edgegait.compute.arrays import Floats
-from edgegait.config import USUAL_COST
 from edgegait.gait.cycles import Cycle, some
-from edgegait.recognition.decision import MARGIN, Calibration, Evidence
-from edgegait.recognition.gallery import Scores
-from edgegait.recognition.matcher import GaitMatcher, stored_cycles
+from edgegait.recognition.decision import FALSE_ALARM_COST, Cue, log_odds_needed
+from edgegait.recognition.matcher import GaitMatcher, GaitProbe, stored_walk
 from edgegait.roster.store import Roster
 
 _FOLDS = 4
 _LET_THROUGH, _FALSE_ALARMS = 0.005, 0.02
-_ODDS_A_DEVIATION = 2.0  # in logs
+_SLOPE = 2.0  # the log ratio that a deviation of strangers' scores is worth
 Enrolled = Sequence[tuple[str, Floats]]  # each walk's person and rows, by person
 
 
@@ -35,30 +34,33 @@ class Fitted:
         walks = [rows for _, rows in enrolled]
         self.method = kind.of(walks, owners)
         strangers, owned = _rehearse(kind, walks, owners)
-        self._mean, self._unit = strangers.mean(), MARGIN / (strangers.std(ddof=1) + 1e-9)
-        known = _bound(self._scaled(strangers), 1 - _LET_THROUGH)
-        stranger = (
-            min(_bound(self._scaled(owned), _FALSE_ALARMS), MARGIN) if len(owned) > 1 else -math.inf
-        )
-        slope = _ODDS_A_DEVIATION / MARGIN
-        self._calibration = Calibration(
-            None, known, 0, stranger, 0, slope, known - math.log(USUAL_COST) / slope
-        )
+        self._mean, self._deviation = strangers.mean(), strangers.std(ddof=1) + 1e-9
+        self._known = _bound(self._scaled(strangers), 1 - _LET_THROUGH)
+        self._stranger = -math.inf
+        if len(owned) > 1:
+            self._stranger = min(_bound(self._scaled(owned), _FALSE_ALARMS), 1, self._known - 1)
 
     @classmethod
     def if_possible(cls, kind: type[Method], enrolled: Enrolled) -> Fitted | None:
         """None if too few are enrolled for anyone to play the stranger."""
         return cls(kind, enrolled) if len(dict(enrolled)) > kind.fewest_people else None
 
-    def weigh(self, rows: Floats, *, final: bool, cost: float) -> Evidence:
+    def cue(self, rows: Floats, kind: Literal["gait", "face"] = "gait") -> Cue:
+        """The ratios are set so that the usual costs decide at the two measured bounds."""
         scores = self._scaled(self.method.similarity([rows])[0])
-        return self._calibration.weigh(
-            Scores(scores, scores, 0 * scores), self.names, final=final, cost=cost
-        )
+        naming = log_odds_needed(len(self.names))
+        ratios = naming + _SLOPE * (scores - self._known)
+        if scores.max() >= self._stranger:  # Nobody is called a stranger above that bound.
+            ratios[scores.argmax()] = max(ratios.max(), math.log(len(ratios) / 2))
+        else:
+            ratios = np.minimum(
+                ratios, -math.log(FALSE_ALARM_COST) - _SLOPE * (self._stranger - scores)
+            )
+        return Cue(kind, self.names, ratios)
 
     def _scaled(self, scores: Floats) -> Floats:
-        """So that a deviation of strangers' scores is the margin that a name needs."""
-        return np.asarray((scores - self._mean) * self._unit)
+        """In deviations of strangers' scores."""
+        return np.asarray((scores - self._mean) / self._deviation)
 
 
 def _rehearse(kind: type[Method], walks: list[Floats], owners: Floats) -> tuple[Floats, Floats]:
@@ -86,17 +88,12 @@ class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
     """While `executor` fits it to a changed roster, it has no answer."""
 
     def __init__(
-        self,
-        kind: type[GaitMethod],
-        roster: Roster,
-        cost: float,
-        environment: str,
-        executor: Executor,
+        self, kind: type[GaitMethod], roster: Roster, environment: str, executor: Executor
     ) -> None:
         self._kind, self._environment, self._executor = kind, environment, executor
         self._rows: dict[int, Floats] = {}
         self._job: Future[Fitted | None] | None = None
-        super().__init__(roster, cost)
+        super().__init__(roster)
 
     def describe(self, cycle: Cycle) -> Callable[[], Floats]:
         """Only the cycles that are chosen in the end are worked on."""
@@ -113,7 +110,9 @@ class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
                 walk: (
                     self._rows[walk]
                     if walk in self._rows
-                    else rows_of(self._kind, stored_cycles(roster, walk))
+                    else rows_of(
+                        self._kind, found.cycles() if (found := stored_walk(roster, walk)) else []
+                    )
                 )
                 for walk, *_ in walks
             }
@@ -121,11 +120,11 @@ class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
             self._kind, [(name, rows[w]) for w, name, _ in walks if len(rows[w])]
         )
 
-    def _weigh(self, probe: Sequence[Callable[[], Floats]], *, final: bool) -> Evidence | None:
+    def _weigh(self, probe: GaitProbe) -> Cue | None:
         if not (self._job and self._job.done() and (fitted := self._job.result())):
             return None
-        rows = np.array([described() for described in some(probe, CYCLES_A_WALK)])
-        return fitted.weigh(rows, final=final, cost=self._cost)
+        rows = np.array([described() for described in some(probe.features, CYCLES_A_WALK)])
+        return fitted.cue(rows)
 
 
 def rows_of(kind: type[GaitMethod], cycles: Sequence[Cycle]) -> Floats:

@@ -38,7 +38,7 @@ _WORTH_A_CHANGE = 0.85
 
 def bench(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
-    settings = Settings.load(folder).changed({"learn_clothes_days": 0})
+    settings = Settings.load(folder)
     report = _timed_frames(folder, settings, options.source)
     report["peak_memory_mb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     runtimes = report["network_ms"] = _timed_runtimes(folder, settings)
@@ -74,7 +74,7 @@ def bench(options: Namespace) -> None:
 def _timed_frames(folder: Path, settings: Settings, text: str | None) -> dict[str, Any]:
     """Every frame of a source is decoded, as it is while somebody is in view."""
     spent, times, watch = [], [], Stopwatch()
-    with closing(Pipeline.at(folder, settings)) as pipeline:
+    with closing(Pipeline.at(folder, settings, learns=False)) as pipeline:
         pipeline.lap = watch.lap
         frames: Iterator[Taken]
         if text:

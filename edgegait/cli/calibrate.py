@@ -13,7 +13,7 @@ from edgegait.traits import calibration
 
 def calibrate(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
-    settings = Settings.load(folder)
+    settings = Settings.load(folder).camera(options.device)
     walks = [
         tracklet.walk()
         for source in [open_source(text, settings, folder=folder) for text in options.sources]
@@ -23,7 +23,7 @@ def calibrate(options: Namespace) -> None:
         if tracklet.was_alone
     ]
     placement = calibration.calibrate(walks, options.height, options.fov).placement
-    save_settings(folder, placement)
+    save_settings(folder, placement, options.device)
     print(f"Saved in {folder / 'config.toml'}; restart the service if it runs.")
     for key, value in placement.items():
         print(f"{key} = {value}")

@@ -24,7 +24,7 @@ from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.connection import Connection, LinkError, Message, RefusedError
 from edgegait.mqtt.topics import Topics
 from edgegait.people.erasure import clock_is_confirmed
-from edgegait.recognition.carried import calibration_in
+from edgegait.recognition.calibration import calibration_in
 from edgegait.roster.store import Roster
 from edgegait.service.health import Health, is_throttled
 from edgegait.service.loop import LOCK

@@ -1,4 +1,4 @@
-"""enrol."""
+"""The command `enrol`."""
 
 from __future__ import annotations
 
@@ -8,20 +8,21 @@ from contextlib import closing
 from pathlib import Path
 
 from edgegait.baselines.markers import is_marker_file
+from edgegait.capture.folders import with_photos
 from edgegait.capture.pictures import is_photo
 from edgegait.capture.sources import open_source
 from edgegait.cli.frames import frames_of, settings_for
 from edgegait.cli.words import count
-from edgegait.config import Settings, data_folder
+from edgegait.config import data_folder
 from edgegait.errors import InputError
 from edgegait.matchers import open_recogniser
-from edgegait.people.enrolment import EmbeddedWalk, read_clip
+from edgegait.people.checks import enrol_clips
+from edgegait.people.enrolment import Clip, EmbeddedWalk, clip_of, visits_in
 from edgegait.people.erasure import erase_lapsed
 from edgegait.people.photos import face_to_enrol
+from edgegait.pipeline import Pipeline
 from edgegait.recognition.recogniser import Recogniser
-from edgegait.recognition.walks import NetworkMatcher
 from edgegait.roster.names import check_until, clean_name, scopes_of
-from edgegait.roster.records import NewWalk
 
 _ENOUGH_CYCLES = 4
 _log = logging.getLogger(__name__)
@@ -34,31 +35,23 @@ def enrol(options: Namespace) -> None:
     settings = settings_for(folder, options)
     erase_lapsed(folder)
     with closing(open_recogniser(folder, settings)) as recogniser:
-        models = recogniser.face_models
-        embeddings = [
-            face_to_enrol(Path(text), models) for text in options.sources if is_photo(text)
+        clips = [
+            _clip(text, recogniser, options.seconds)
+            for text in with_photos(options.sources, settings)
         ]
-        captured = [
-            _captured(Path(text), settings) for text in options.sources if is_marker_file(text)
-        ]
-        takes = _takes(options, settings, recogniser, may_fail=bool(embeddings or captured))
-        photos = list(map(models.photo, embeddings)) if models else []
-        walks = [take.walk for take in takes]
-        for other in recogniser.lookalikes(name, walks, embeddings):
-            _log.warning(
-                "warning: this matches %s, who is already enrolled; check it, or neither may be"
-                " named",
-                other,
-            )
-        walks += captured
-        added = recogniser.roster.enrol(
-            name, scopes, walks, photos, until=options.until, replace=options.replace
+        walks = [take.walk for clip in clips for take in clip.takes]
+        photos = sum(len(clip.faces) for clip in clips)
+        unusable = [f"{clip.name}: no usable cycle: {clip.remedy}" for clip in clips if clip.remedy]
+        if unusable and not walks and (options.replace or not photos):
+            raise InputError(unusable[0])
+        added, warnings = enrol_clips(
+            recogniser, name, scopes, clips, until=options.until, replace=options.replace
         )
         total = sum(walk.cycles for walk in recogniser.roster.person(name).walks)
-        if isinstance(recogniser.gait, NetworkMatcher):
-            recogniser.gait.reload()  # makes the new vectors, so that a service need not
+    for line in [*unusable, *(f"warning: {warning}" for warning in warnings)]:
+        _log.warning("%s", line)
     if photos:
-        print(f"{name}: {count(len(photos), 'photo')}")
+        print(f"{name}: {count(photos, 'photo')}")
     if walks:
         repeated = f" ({len(walks) - added} enrolled before)" if added < len(walks) else ""
         cycles = count(sum(walk.cycles for walk in walks), "usable cycle")
@@ -70,32 +63,15 @@ def enrol(options: Namespace) -> None:
         )
 
 
-def _captured(path: Path, settings: Settings) -> NewWalk:
-    from edgegait.baselines.marker_files import marker_walk
+def _clip(text: str, recogniser: Recogniser, seconds: float) -> Clip:
+    settings, models = recogniser.settings, recogniser.face_models
+    if is_marker_file(text):
+        from edgegait.baselines.marker_files import marker_walk
 
-    return marker_walk(path, settings)
-
-
-def _takes(
-    options: Namespace, settings: Settings, recogniser: Recogniser, *, may_fail: bool
-) -> list[EmbeddedWalk]:
-    sources = [
-        open_source(text, settings)
-        for text in options.sources
-        if not is_photo(text) and not is_marker_file(text)
-    ]
-    clips = [
-        read_clip(s.name, frames_of(s, settings, options.seconds), settings, recogniser.model)
-        for s in sources
-    ]
-    takes = [take for clip in clips for take in clip.takes]
-    unusable = [
-        f"{source.name}: no usable cycle: {clip.remedy}"
-        for source, clip in zip(sources, clips, strict=True)
-        if clip.remedy
-    ]
-    if unusable and not takes and (options.replace or not may_fail):
-        raise InputError(unusable[0])
-    for line in unusable:
-        _log.warning(line)
-    return takes
+        return Clip(text, [EmbeddedWalk(marker_walk(Path(text), settings), None)], [])
+    if is_photo(text):
+        return Clip(text, [], [face_to_enrol(Path(text), models)])
+    source = open_source(text, settings, folder=recogniser.roster.folder)
+    pipeline = Pipeline(settings, face_models=models)
+    visits = visits_in(source.name, frames_of(source, settings, seconds, pipeline), pipeline)
+    return clip_of(source.name, visits, settings, recogniser.model)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from dataclasses import replace
 
 from edgegait.config import GAIT_MATCHERS
 from edgegait.errors import InputError
 from edgegait.lab.evaluation import (
     cycles,
+    doors,
+    doorsteps,
     faces,
+    fortnight,
     masks,
     papers,
     physique,
@@ -18,7 +22,6 @@ from edgegait.lab.evaluation import (
     vision,
 )
 from edgegait.lab.evaluation.figures import Bench, Figure
-from edgegait.recognition.carried import cohort_in
 
 _PUBLIC = {
     "cross-view": masks.cross_view,
@@ -28,8 +31,19 @@ _PUBLIC = {
     "casia-a": masks.casia_a,
     "casia-cycles": cycles.casia_cycles,
     "kth": video.kth,
+    "tomorrow": doors.tomorrow,
+    "new-door": doors.new_door,
+    "odd-cameras": doors.odd_cameras,
+    "turned": doors.turned,
     "kth-elsewhere": video.kth_elsewhere,
     "kth-rosters": video.kth_rosters,
+    "street-people": doorsteps.street_people,
+    "things": doorsteps.things,
+    "spoilt": doorsteps.spoilt,
+    "interruptions": doorsteps.interruptions,
+    "hand-over": doorsteps.hand_over,
+    "kth-carrying": doorsteps.kth_carrying,
+    "sbi": vision.sbi,
     "cdnet": vision.cdnet,
     "pets": vision.pets,
     "kth-cadence": physique.kth_cadence,
@@ -40,6 +54,8 @@ _PUBLIC = {
     "kth-regularity": regularity.kth_regularity,
 }
 _FACES = {
+    "lfw": faces.lfw_rosters,
+    "fortnight": fortnight.fortnight,
     "pointing": faces.pointing,
     "fusion": faces.fusion,
     "clothes": faces.clothes,
@@ -54,6 +70,8 @@ _RENDERED = {
     "lengths": physique.lengths,
 }
 _ON_REQUEST = {
+    "new-door-learning": lambda bench: doors.new_door(replace(bench, learns=True)),
+    "odd-cameras-learning": lambda bench: doors.odd_cameras(replace(bench, learns=True)),
     "vaidya": papers.vaidya,
     "kuchi": papers.kuchi,
     "face-zones": faces.face_zones,
@@ -87,4 +105,4 @@ def evaluate(options: Namespace) -> None:
     if options.report:
         sets = {"casia-b": bench.validation} if options.data else {}
         sets |= {"clips": video.own_walks(bench)} if options.clips else {}
-        print(f"Wrote {write_report(options.report, figures, sets, cohort_in(bench.model))}")
+        print(f"Wrote {write_report(options.report, figures, sets, bench.model)}")

@@ -10,7 +10,7 @@ from typing import Any
 
 from edgegait.cli.signals import on_stop
 from edgegait.cli.words import print_table, printable
-from edgegait.config import data_folder
+from edgegait.config import Settings, data_folder
 from edgegait.errors import EdgegaitError, InputError
 from edgegait.fleet import protocol
 from edgegait.fleet.device import joining
@@ -21,7 +21,7 @@ from edgegait.fleet.operator.releasing import make_release
 from edgegait.fleet.operator.repository import Repository
 from edgegait.fleet.operator.server import Server
 from edgegait.roster.names import clean_name, scopes_of
-from edgegait.roster.records import NewWalk
+from edgegait.roster.records import NewWalk, Photo
 from edgegait.roster.store import Roster
 from edgegait.storage.files import read_json, read_toml
 from edgegait.web.invitation import LOOPBACK, MINUTES, PORT, Invitation
@@ -157,6 +157,9 @@ def command(options: Namespace) -> None:
 
 
 def enrol(options: Namespace) -> None:
+    from edgegait.matchers import open_recogniser  # Only this command needs the networks.
+    from edgegait.people.checks import check_clips, stored_clip
+
     fleet, name, scopes = (
         Fleet(options.folder),
         clean_name(options.name),
@@ -179,14 +182,23 @@ def enrol(options: Namespace) -> None:
         options.seconds,
     )
     walks = seal.open(str(reply.id), reply.sealed or b"", list[NewWalk])
-    print(
-        f"Walks seen: {len(walks)}. Cycles: {sum(walk.cycles for walk in walks)}. They agree with"
-        " each other."
+    photos = (
+        seal.open(str(reply.id), reply.sealed_photos, list[Photo]) if reply.sealed_photos else []
     )
+    with closing(open_recogniser(fleet.folder, Settings.load(fleet.folder))) as recogniser:
+        warnings = check_clips(
+            recogniser, name, [stored_clip(options.door, walks, photos, recogniser)]
+        )
+    print(
+        f"Walks seen: {len(walks)}. Cycles: {sum(walk.cycles for walk in walks)}. Faces:"
+        f" {len(photos)}. They agree with each other."
+    )
+    for warning in warnings:
+        print(f"warning: {warning}")
     with suppress(EOFError):
         if input(f"Was every one of them {name}? [y/N] ").strip().lower() in ("y", "yes"):
             with closing(Roster(fleet.folder)) as roster:
-                roster.enrol(name, scopes, walks)
+                roster.enrol(name, scopes, walks, photos)
             return print(f"Enrolled {name}.")
     raise EdgegaitError("not confirmed, so nothing was kept")
 

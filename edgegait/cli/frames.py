@@ -13,7 +13,7 @@ from pathlib import Path
 from edgegait.capture.feed import Feed
 from edgegait.capture.ring import Taken
 from edgegait.capture.sources import Source, open_source
-from edgegait.compute.arrays import Image
+from edgegait.capture.viewer import Viewer
 from edgegait.config import Settings
 from edgegait.errors import InputError
 
@@ -35,19 +35,21 @@ def door_source(folder: Path, settings: Settings, options: Namespace) -> Source:
     return open_source(str(settings.source), settings, base, folder=folder)
 
 
-def frames_of(source: Source, settings: Settings, live_s: float) -> Iterator[tuple[Image, float]]:
+def frames_of(
+    source: Source, settings: Settings, live_s: float, viewer: Viewer | None = None
+) -> Iterator[Taken]:
     """Every frame of a file, or those of a camera for `live_s`.
 
     If the camera stops sooner, what it has shown is still of use.
     """
     deadline, has_frames = time.monotonic() + (live_s if source.live else math.inf), False
     try:
-        for taken in with_progress(source, Feed(source, settings)):
+        for taken in with_progress(source, Feed(source, settings, viewer=viewer)):
             if time.monotonic() > deadline:
                 return
             if taken:
                 has_frames = True
-                yield taken[:2]
+                yield taken
     except InputError as error:
         if not (source.live and has_frames):
             raise

@@ -24,13 +24,16 @@ from edgegait.web.annotation import Annotator
 
 def identify(options: Namespace) -> None:
     folder = data_folder(options.data_dir)
-    settings = settings_for(folder, options).changed({"learn_clothes_days": 0})  # a clip may be old
+    settings = settings_for(folder, options)
     if any(map(is_marker_file, options.sources)):
         return _identify_markers(folder, settings, options)
     texts = with_photos(options.sources, settings)
     films = {t: open_source(t, settings, folder=folder) for t in texts if not is_photo(t)}
     with ExitStack() as stack:
-        pipeline, video = stack.enter_context(closing(Pipeline.at(folder, settings))), None
+        pipeline, video = (
+            stack.enter_context(closing(Pipeline.at(folder, settings, learns=False))),
+            None,
+        )
         if options.annotate:
             _check_output(options.annotate, texts, has_film=bool(films))
             fps = next(iter(films.values())).fps

@@ -37,6 +37,10 @@ def people(options: Namespace) -> None:
                 f"  walk {walk.id}: {count(walk.cycles, 'cycle')}, {walk.enrolled}, {walk.camera},"
                 f" {walk.source}"
             )
+        for outfit in person.wardrobe if options.walks else []:
+            print(
+                f"  walk {outfit.id}: learnt {outfit.learnt}, {outfit.camera}, until {outfit.until}"
+            )
 
 
 def forget(options: Namespace) -> None:

@@ -35,6 +35,11 @@ class FaceEmbedding:
     quality: float
 
 
+def photo_quality(lengths: Floats) -> Floats:
+    """The quality that `FaceModels.photo` coded in a vector's length."""
+    return np.asarray(1 - (1 - lengths) / _POOR_PHOTO_COSTS).clip(0, 1)
+
+
 class Embedder(Protocol):
     name: str
     by_cosine: bool

@@ -66,7 +66,7 @@ class FaceScheduler:
         has_group = False
         for body in detections:
             box = body.box
-            is_whole = body.upright and body.alone and box.bottom < rows
+            is_whole = body.alone and box.bottom < rows
             if box.height * zoom >= SMALLEST_FACE_PX * (_FACES_IN_A_BODY if is_whole else 5):
                 box = box._replace(bottom=box.top + box.height // 4) if is_whole else box
                 regions.append(box.grown(*[body.box.height // 12] * 2))

@@ -114,6 +114,7 @@ class Reply(Struct):
     ok: bool
     text: str
     sealed: bytes | None = None
+    sealed_photos: bytes | None = None
 
 
 def decode(payload: bytes | bytearray, kind: type[T], *, binary: bool = False) -> T:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TypeVar
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,11 +16,15 @@ from edgegait.compute.arrays import Image, Integers
 from edgegait.errors import InputError
 from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, thumbnail
 from edgegait.gait.silhouette import body_in, normalise
+from edgegait.vision.boxes import Box
 
 T = TypeVar("T")
 LONGEST_GAP_MS = 330
+_NOWHERE = Box(0, 0, 1, 1)
 _FIRST_LOOK_MS = 1000
 _RETRY_MS = 200
+_STOP_MS = 500
+_FLICKER = 1200  # the sum of a thumbnail's changes, in grey levels
 _CONTEXT_MS = 1200  # what came before a cycle helps to measure it
 _PATIENCE_MS = LONGEST_CYCLE_MS + 300  # by then even the slowest walk has repeated itself
 _CLEAR = ONE * 55 // 100
@@ -33,6 +39,7 @@ class Cycle:
     times: Integers
     silhouettes: Image  # (n, HEIGHT, WIDTH)
     thumbnails: Image
+    boxes: list[Box]  # where each silhouette was in the frame
 
 
 class CycleDetector:
@@ -42,18 +49,30 @@ class CycleDetector:
         self._times: list[int] = []
         self._silhouettes: list[Image] = []
         self._thumbnails: list[Image] = []
+        self._boxes: list[Box] = []
         self._start = self._due = 0
         self._covered_to: int | None = None
+        self._pose: tuple[Image, Box] | None = None  # the last that differed from the one before
+        self._pose_ms = self.standing_ms = 0
 
-    def push(self, ms: int, silhouette: Image) -> list[Cycle]:
+    def push(self, ms: int, silhouette: Image, box: Box = _NOWHERE) -> list[Cycle]:
         if self._times and ms <= self._times[-1]:
             return []
         cycles = self.flush() if self._times and ms - self._times[-1] > LONGEST_GAP_MS else []
+        small = thumbnail(silhouette)
+        if self._pose is None or _has_moved(*self._pose, small, box):
+            self._pose, self._pose_ms = (small, box), ms
+        self.standing_ms = ms - self._pose_ms
+        if self.standing_ms >= _STOP_MS:
+            # The walk ends where they stopped, so that no cycle spans the stop.
+            self._drop(slice(bisect_right(self._times, self._pose_ms), None))
+            return cycles + self.flush()
         if not self._times:
             self._start, self._due, self._covered_to = ms, ms + _FIRST_LOOK_MS, None
         self._times.append(ms)
         self._silhouettes.append(silhouette)
-        self._thumbnails.append(thumbnail(silhouette))
+        self._thumbnails.append(small)
+        self._boxes.append(box)
         if ms >= self._due:
             cycles += self._look(ms)
         return cycles
@@ -68,8 +87,11 @@ class CycleDetector:
             unused = last - (self._covered_to or self._start)
             if 5 * (last - first) >= 4 * period.ms and 4 * unused >= period.ms:
                 cycles += self._cut(max(first, last - period.ms), period)
-        self._times, self._silhouettes, self._thumbnails = [], [], []
+        self._drop(slice(None))
         return cycles
+
+    def _drop(self, span: slice) -> None:
+        del self._times[span], self._silhouettes[span], self._thumbnails[span], self._boxes[span]
 
     def _look(self, now: int) -> list[Cycle]:
         period = self._measure()
@@ -84,7 +106,7 @@ class CycleDetector:
         stale = bisect_left(
             self._times, min(self._start - _CONTEXT_MS, now - _PATIENCE_MS - _RETRY_MS)
         )
-        del self._times[:stale], self._silhouettes[:stale], self._thumbnails[:stale]
+        self._drop(slice(stale))
         return cycles
 
     def _measure(self) -> Period | None:
@@ -105,7 +127,14 @@ class CycleDetector:
         if not _both_steps_move(thumbnails):
             return []
         times, silhouettes = np.array(self._times[span]), np.array(self._silhouettes[span])
-        return [Cycle(start, period, times, silhouettes, thumbnails)]
+        return [Cycle(start, period, times, silhouettes, thumbnails, self._boxes[span])]
+
+
+def _has_moved(before: Image, was: Box, now: Image, box: Box) -> bool:
+    """Where the body's place is known and stays the same, its outline may flicker more."""
+    if max(abs(a - b) for a, b in zip(was, box, strict=True)) > box.height // 40 + 1:
+        return True
+    return cv2.norm(before, now, cv2.NORM_L1) > (_FLICKER // 6 if box is _NOWHERE else _FLICKER)
 
 
 def _is_sure(period: Period) -> bool:
@@ -121,17 +150,21 @@ def _both_steps_move(thumbnails: Image) -> bool:
 
 
 def cycles_of(
-    masks: Iterable[ArrayLike], fps: float | None, timestamps: Sequence[float] | None
+    masks: Iterable[ArrayLike],
+    fps: float | None,
+    timestamps: Sequence[float] | None,
+    boxes: Sequence[Box] = (),
 ) -> list[Cycle]:
     """Every cycle of a recorded walk, found as the pipeline finds them."""
     frames = [np.asarray(mask) for mask in masks]
     if any(frame.ndim != 2 for frame in frames):
         raise InputError("each mask must be a two-dimensional array")
     detector, cycles = CycleDetector(), []
-    for ms, frame in zip(_milliseconds(len(frames), fps, timestamps), frames, strict=True):
+    times = _milliseconds(len(frames), fps, timestamps)
+    for ms, frame, box in zip(times, frames, boxes or repeat(_NOWHERE), strict=False):
         silhouette = normalise(body_in((frame > 0) * np.uint8(255)))
         if silhouette is not None:
-            cycles += detector.push(ms, silhouette)
+            cycles += detector.push(ms, silhouette, box)
     return cycles + detector.flush()
 
 

@@ -8,6 +8,7 @@ from edgegait.compute.arrays import Image
 from edgegait.gait.cycles import Cycle
 from edgegait.gait.period import ONE, harmonic, interpolation, leg_spread
 from edgegait.gait.silhouette import HEIGHT, WIDTH
+from edgegait.gait.upright import upright
 
 PHASES = 8
 _PER_PHASE = 3
@@ -29,7 +30,7 @@ def phase_templates(cycle: Cycle) -> Image:
     wanted = (widest * period // (2 * ONE) + _SAMPLES * period // len(_SAMPLES)) % period
     wanted[wanted > times[-1]] -= period // 2  # a walk just short of a cycle borrows a step
     weights = _BLEND @ interpolation(times, wanted)
-    pixels = cycle.silhouettes.reshape(len(times), -1)
+    pixels = upright(cycle).reshape(len(times), -1)
     # Every sum is an integer below 2**24, so single floats are exact, and far faster.
     sums = pixels.T.astype(np.float32) @ weights.T.astype(np.float32)
     templates: Image = sums.astype(np.uint32) // (ONE * _PER_PHASE**2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -12,6 +12,7 @@ import numpy as np
 from edgegait.compute.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.vision.boxes import Box
+from edgegait.vision.fingerprint import UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Walk:
     times: list[int]  # ms
     boxes: list[Box]
     masks: list[Image]  # each the size of its box
+    scene: Floats = field(default_factory=UNKNOWN.copy)  # the background's fingerprint
 
     @property
     def is_side_on(self) -> bool:
@@ -42,12 +44,17 @@ class Walk:
         return np.asarray(np.array(self.boxes)[:, :2] + inside + 0.5).T
 
     def cycles(self) -> list[Cycle]:
-        return cycles_of(self.masks, None, [ms / 1000 for ms in self.times])
+        return cycles_of(self.masks, None, [ms / 1000 for ms in self.times], self.boxes)
 
     def pack(self) -> bytes:
         bits = np.packbits(np.concatenate([mask.ravel() for mask in self.masks]))
         np.savez_compressed(
-            file := io.BytesIO(), view=self.view, times=self.times, boxes=self.boxes, bits=bits
+            file := io.BytesIO(),
+            view=self.view,
+            times=self.times,
+            boxes=self.boxes,
+            bits=bits,
+            scene=self.scene,
         )
         return file.getvalue()
 
@@ -61,4 +68,10 @@ class Walk:
             masks = [
                 part.reshape(box.height, box.width) for box, part in zip(boxes, parts, strict=False)
             ]
-            return cls(Box(*stored["view"].tolist()), stored["times"].tolist(), boxes, masks)
+            return cls(
+                Box(*stored["view"].tolist()),
+                stored["times"].tolist(),
+                boxes,
+                masks,
+                stored.get("scene", UNKNOWN),
+            )

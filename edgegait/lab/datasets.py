@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
+import cv2
 import numpy as np
 
 from edgegait.baselines.markers import Markers
@@ -16,6 +18,7 @@ from edgegait.errors import InputError
 FPS = 25
 TRAINING_PEOPLE = range(1, 75)
 VALIDATION_PEOPLE = range(75, 100)
+CCP_TRAINING, CCP_TEST = slice(0, 600), slice(600, None)
 _GIST_NOISY_ROWS = 8
 _LIMBS = {
     "shoulder": 4,
@@ -105,6 +108,21 @@ def gist(data: Path) -> Iterator[GistWalk]:
                     points[..., [0, 2, 1]] * [-1, 1, 1],
                 )
                 yield GistWalk(person, kind, int(take), markers)
+
+
+def ccp(data: Path, people: slice) -> Iterator[tuple[Image, Image]]:
+    """Street photos of whole people, each with its 0/255 mask."""
+    with ZipFile(existing(data / "ccp" / "people.zip")) as archive:
+        for name in sorted(name[:-4] for name in archive.namelist() if name.endswith(".jpg"))[
+            people
+        ]:
+            photo, mask = (
+                np.frombuffer(archive.read(name + kind), np.uint8) for kind in (".jpg", ".png")
+            )
+            yield (
+                np.asarray(cv2.imdecode(photo, cv2.IMREAD_COLOR)),
+                np.asarray(cv2.imdecode(mask, cv2.IMREAD_GRAYSCALE)),
+            )
 
 
 def pointing(data: Path) -> Iterator[tuple[str, int, int, int, Path]]:

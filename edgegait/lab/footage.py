@@ -15,24 +15,26 @@ import numpy as np
 from edgegait.capture.sources import open_source
 from edgegait.compute.arrays import Image
 from edgegait.lab.datasets import FPS, existing
-from edgegait.synthetic.scene import clouds
+from edgegait.synthetic.figure import Walk
+from edgegait.synthetic.scene import Scene, clouds
 
 Frames = Iterable[tuple[Image, float]]
 _EMPTY_FRAMES = 12  # before and after a painted walk
+ZOOM = 4
 _SIZE = (320, 240)
 _HORIZON, _CAMERA_M, _FOCAL_PX = 95, 1.3, 400
 _FAR_M, _NEAR_M = 7.5, 4.2
 
 
 @cache
-def _alterations(data: Path) -> dict[str, Any]:
+def alterations(data: Path) -> dict[str, Any]:
     return runpy.run_path(str(existing(data.parent / "tools" / "alter_clip.py")))
 
 
 def altered(data: Path, case: str, clip: Path, **options: object) -> list[tuple[Image, float]]:
     """A clip's frames after one of the cases of `alter_clip.py`, which comes with the data."""
     with TemporaryDirectory() as folder:
-        _alterations(data)[case](clip, out := Path(folder) / "clip.mkv", **options)
+        alterations(data)[case](clip, out := Path(folder) / "clip.mkv", **options)
         return list(open_source(str(out)).frames())
 
 
@@ -45,6 +47,21 @@ def painted(masks: Iterable[Image], ground: int, body: int) -> Iterator[tuple[Im
     for index, mask in enumerate([*empty, *masks, *empty]):
         frame = np.where(mask, np.uint8(body), grains[index % len(grains)])
         yield cv2.GaussianBlur(frame, (3, 3), 0.6), index / FPS
+
+
+def with_face(
+    scene: Scene, walk: Walk, photo: Image | None, fps: float
+) -> Iterator[tuple[Image, float, Image]]:
+    """Frames, their times, and enlarged copies in which a rendered walker has a real face."""
+    for frame, seconds in scene.film([walk], fps):
+        detail = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
+        if photo is not None and (solids := walk.solids(seconds)):
+            head = scene.camera.project(solids[1][1])[0] * ZOOM
+            (x, y), size = head.mean(axis=0).astype(int), int(np.ptp(head[:, 1]) * 0.75)
+            place = detail[y - size : y + size, x - size * 4 // 5 : x + size * 4 // 5]
+            if min(x, y) > size and place.size:
+                place[:] = cv2.resize(photo, place.shape[1::-1], interpolation=cv2.INTER_AREA)
+        yield frame, seconds, detail
 
 
 def nearing(masks: Image, person: int) -> Iterator[Image]:

@@ -17,7 +17,7 @@ REMEDIES: dict[Reason, str] = {
     "too small": "the walker is too small; aim at a nearer stretch, or raise working_height",
     "too dark": "it is too dark; add light, or infrared",
     "changing light": "the light keeps changing; add steady light",
-    "too few frames": "there are too few frames a second; gait needs ten",
+    "too few frames": "there are too few frames a second; gait needs seven",
     "overlapping": "something overlaps the walker; walk alone, with nothing to push",
 }
 _TOO_STEEP = "The view is too steep: mount the camera lower, or aim it further out."

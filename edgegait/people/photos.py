@@ -8,7 +8,7 @@ from edgegait.capture.pictures import read_photo
 from edgegait.errors import InputError
 from edgegait.face.models import NO_MODELS, FaceEmbedding, FaceModels
 
-_LEAST_QUALITY = 0.4
+LEAST_QUALITY = 0.4
 _MOST_TURN = 0.5
 
 
@@ -23,6 +23,6 @@ def face_to_enrol(path: Path, models: FaceModels | None) -> FaceEmbedding:
         raise InputError(f"{path}: it shows {len(found)} faces; crop it to one")
     if face.turn > _MOST_TURN:
         raise InputError(f"{path}: the face is turned away; give a photo from the front")
-    if first.quality < _LEAST_QUALITY:
+    if first.quality < LEAST_QUALITY:
         raise InputError(f"{path}: the face is too small or blurred")
     return first

@@ -1,6 +1,8 @@
-"""Vectors of people who are nobody: rendered walkers, carried in the model's file."""
+"""Synthetic impostor vectors, which a model carries for score normalisation."""
 
 from __future__ import annotations
+
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
@@ -8,32 +10,29 @@ from msgspec import Struct
 from edgegait.compute.arrays import Floats, unit
 
 _NEAREST = 5
+_RIDGE = 0.01
 
 
-class PackedCohort(Struct, frozen=True):
+class Cohort(Struct, frozen=True, dict=True):
     vectors: bytes  # int8 rows
     count: int
-    ordinary: float  # few real walks are closer to the cohort than this
+    walks: str = ""  # Models with the same text here have embedded the very same walks.
 
     @classmethod
-    def of(cls, vectors: Floats, ordinary: float) -> PackedCohort:
+    def of(cls, vectors: Floats, walks: str) -> Cohort:
         scaled = 127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)
-        return cls(np.rint(scaled).astype(np.int8).tobytes(), len(vectors), ordinary)
+        return cls(np.rint(scaled).astype(np.int8).tobytes(), len(vectors), walks)
 
+    @cached_property
+    def rows(self) -> Floats:
+        return unit(np.frombuffer(self.vectors, np.int8).reshape(self.count, -1).astype(np.float32))
 
-class Cohort:
-    """A walk that resembles many of them says little, so its similarity to the roster counts less.
+    def closeness(self, vector: Floats) -> float:
+        """A walk that resembles many impostors will resemble many real people too."""
+        return float(np.partition(self.rows @ vector, -_NEAREST)[-_NEAREST:].mean())
 
-    It never counts more: a walk unlike all of them is often just from an unfamiliar camera.
-    """
-
-    def __init__(self, packed: PackedCohort) -> None:
-        rows = np.frombuffer(packed.vectors, np.int8).reshape(packed.count, -1).astype(np.float32)
-        self._vectors, self._ordinary = unit(rows), packed.ordinary
-
-    def closeness(self, shapes: Floats) -> Floats:
-        nearest = np.partition(shapes @ self._vectors.T, -_NEAREST)[..., -_NEAREST:]
-        return np.asarray(nearest.mean(axis=-1))
-
-    def handicap(self, shapes: Floats) -> Floats:
-        return np.asarray(np.maximum(self.closeness(shapes) - self._ordinary, 0))
+    def translated(self, vector: Floats, older: Cohort) -> Floats:
+        """What this model would make of an older model's vector, as the same blend of walks."""
+        rows = older.rows
+        blend = np.linalg.solve(rows @ rows.T + _RIDGE * np.eye(len(rows)), rows @ vector)
+        return np.asarray(blend @ self.rows, np.float32)

@@ -1,24 +1,33 @@
-"""Known, stranger or undetermined, from how much a walk is like each enrolled person's."""
+"""One verdict from the likelihood ratios of all cues, by the least expected cost.
+
+Half of all visitors are taken to be strangers, and the enrolled people share the other half.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
 
 from edgegait.compute.arrays import Floats
 from edgegait.config import USUAL_COST
-from edgegait.events import Reason, Status
-from edgegait.recognition.gallery import Scores
+from edgegait.events import Likeliest, Reason, Status
 
-_SITE_SHARE = 0.75
-_PRIOR_PEOPLE = 2  # how many people's worth the usual similarity counts for
-MARGIN = 0.08
-_MEASURED_ROSTER, _STEEPER = 20, 1.8
-_EARLY_CAUTION = 0.04  # a walk under way is judged at every step, so it has several chances
+FALSE_ALARM_COST = 12.0  # in missed alarms, as `false_accept_cost` is in missed names
+_EARLY_COST = 3  # A walk under way is judged at every step, so a mistake has several chances.
+
+
+class Cue(NamedTuple):
+    """What one kind of evidence says. People whom it does not list are left as likely as before."""
+
+    kind: Literal["gait", "face"]
+    names: Sequence[str]
+    log_ratios: Floats  # for each of them, against a stranger
+    may_name: bool = True  # False for a face model that has no measured threshold
+    doubt: Reason | None = None  # why it is weak, if that is known
 
 
 @dataclass(frozen=True)
@@ -27,75 +36,88 @@ class Verdict:
     person: str | None = None
     confidence: float = 0.0
     reason: Reason | None = None
+    likeliest: Likeliest | None = None
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What one cue says."""
-
-    names: Sequence[str]
-    odds: Floats  # for each of them against a stranger, in logs
-    verdict: Verdict  # by this cue alone
-    kind: str = "gait"
-    quality: float = 1.0  # its weight beside another cue
-    may_name: bool = True
-
-    @property
-    def likeliest(self) -> str:
-        return self.names[int(self.odds.argmax())]
+class Belief(NamedTuple):
+    person: str  # the most probable of the enrolled people
+    probability: float
+    stranger: float
 
 
-def normalised_score(scores: Scores, usual: float | None) -> Floats:
-    """The best similarity of each row, less a share of how much more alike than usual the rest are.
-
-    A camera at which everybody looks alike thus raises the threshold by itself.
-    """
-    if usual is None:
-        return np.asarray(scores.discounted.max(axis=-1))
-    rest, others = (
-        scores.lenient.sum(axis=-1) - scores.lenient.max(axis=-1),
-        scores.plain.shape[-1] - 1,
-    )
-    excess = (rest - others * usual) / (others + _PRIOR_PEOPLE)
-    score: Floats = scores.discounted.max(axis=-1) - _SITE_SHARE * excess
-    return score
+def belief(cues: Sequence[Cue], enrolled: int) -> Belief:
+    names, ratios = cues[0].names, cues[0].log_ratios
+    if len(cues) > 1:
+        index = {name: i for i, name in enumerate(dict.fromkeys(n for c in cues for n in c.names))}
+        names, ratios = list(index), np.zeros(len(index))
+        for cue in cues:
+            ratios[[index[name] for name in cue.names]] += cue.log_ratios
+    enrolled = max(enrolled, len(names))
+    weights = np.exp(ratios.clip(-50, 50))
+    total = float(weights.sum()) + (enrolled - len(names)) + enrolled
+    return Belief(names[int(ratios.argmax())], float(weights.max()) / total, enrolled / total)
 
 
-def crowding(people: int) -> float:
-    """The log of a roster's size; more past the sizes measured, which hold too few look-alikes."""
-    return math.log(people) + _STEEPER * max(math.log(people / _MEASURED_ROSTER), 0)
+def decide(
+    cues: Sequence[Cue],
+    enrolled: int,
+    cost: float = USUAL_COST,
+    *,
+    final: bool = True,
+    spoilt: Reason | None = None,
+) -> Verdict:
+    """`cost` is that of a wrong name. `spoilt` is what the tracker saw spoil the outlines."""
+    if not cues:
+        return Verdict(
+            "undetermined", reason="roster incomplete" if enrolled else "nobody enrolled"
+        )
+    person, probability, stranger = belief(cues, enrolled)
+    caution = 1 if final else _EARLY_COST
+    if is_worth(probability, cost * caution):
+        verdict = Verdict("known", person, probability)
+    elif is_worth(stranger, FALSE_ALARM_COST * caution):
+        verdict = Verdict("stranger", confidence=stranger)
+    else:
+        likeliest = Likeliest(person, round(probability, 3)) if probability > 0.5 else None
+        verdict = Verdict(
+            "undetermined", reason=_reason(cues, enrolled, likeliest), likeliest=likeliest
+        )
+    veto = _veto(verdict, cues, enrolled, cost, spoilt)
+    return Verdict("undetermined", reason=veto) if veto else verdict
 
 
-class Calibration(Struct, frozen=True):
-    """Measured on people that the model was not trained on, and carried in its file."""
+def is_worth(probability: float, cost: float) -> bool:
+    """Whether an answer is expected to cost less than withholding it."""
+    return probability >= cost * (1 - probability)
 
-    usual: float | None  # the mean similarity of two different people at one camera, if known
-    known: float  # the normalised_score that names someone in a roster of one
-    tightening: float  # added to it each time that the roster grows e-fold
-    stranger: float  # below this normalised_score, the walk is nobody's
-    unlike: float  # below this similarity, two walks in one clip are two people's
-    slope: float  # log odds of being enrolled, a unit of normalised_score
-    even: float  # the normalised_score at even odds, in a roster of one
-    unfamiliar: float = 0  # added for a roster too small to show how alike its camera makes people
 
-    def weigh(
-        self, scores: Scores, names: Sequence[str], *, final: bool, cost: float = USUAL_COST
-    ) -> Evidence:
-        """`cost` is that of a wrong name, in missed names."""
-        similarity = scores.discounted
-        score, caution = float(normalised_score(scores, self.usual)), 0 if final else _EARLY_CAUTION
-        crowded = score - self.tightening * crowding(len(names)) - self.unfamiliar / len(names)
-        behind, best = similarity.max() - similarity, int(similarity.argmax())
-        odds = self.slope * (crowded - behind - self.even)
-        enrolled = math.exp(-np.logaddexp(0, -odds[best]))
-        threshold = self.known + caution + math.log(cost / USUAL_COST) / self.slope
-        at_best = score + scores.lenient[best] - similarity[best] + scores.allowance[best]
-        if crowded >= threshold and np.count_nonzero(behind < MARGIN) == 1:
-            verdict = Verdict(
-                "known", names[best], enrolled / float(np.exp(odds - odds[best]).sum())
-            )
-        elif at_best < self.stranger - 2 * caution and enrolled < 0.5:
-            verdict = Verdict("stranger", confidence=1 - enrolled)
-        else:
-            verdict = Verdict("undetermined", reason="too close to call")
-        return Evidence(names, odds, verdict)
+def _veto(
+    verdict: Verdict, cues: Sequence[Cue], enrolled: int, cost: float, spoilt: Reason | None
+) -> Reason | None:
+    """The cases that no calibrator was fitted to, in which its ratios cannot be trusted."""
+    if len(cues) > 1:
+        alone = [belief([cue], enrolled) for cue in cues]
+        named = {b.person for b in alone if is_worth(b.probability, cost)}
+        if len(named | {verdict.person} - {None}) > 1 or (named and verdict.status == "stranger"):
+            return "face and gait disagree"
+    elif spoilt == "changing light" or (spoilt and verdict.status != "known"):
+        return spoilt if cues[0].kind == "gait" else None
+    if verdict.person and not any(
+        cue.may_name and cue.names[int(cue.log_ratios.argmax())] == verdict.person for cue in cues
+    ):
+        return "too close to call"
+    return None
+
+
+def _reason(cues: Sequence[Cue], enrolled: int, likeliest: Likeliest | None) -> Reason:
+    """What would help most."""
+    listed = len({name for cue in cues for name in cue.names})
+    if listed < enrolled and is_worth(belief(cues, listed).stranger, 1):
+        return "roster incomplete"
+    doubts = (cue.doubt for cue in cues if cue.doubt != "door still learning" or likeliest)
+    return next(filter(None, doubts), "too close to call")
+
+
+def log_odds_needed(enrolled: int, cost: float = USUAL_COST) -> float:
+    """The log ratio that names one of so many people, if the rest are ruled out."""
+    return math.log(cost * enrolled)

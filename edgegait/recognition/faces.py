@@ -2,60 +2,69 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
-from edgegait.config import USUAL_COST
-from edgegait.face.models import FaceEmbedding, FaceModels
-from edgegait.recognition.decision import Calibration, Evidence, Verdict
-from edgegait.recognition.gallery import Gallery, Scores
+from edgegait.compute.arrays import Floats
+from edgegait.compute.runtime import shipped
+from edgegait.events import Reason
+from edgegait.face.models import FaceEmbedding, FaceModels, photo_quality
+from edgegait.recognition.calibrator import Calibrator
+from edgegait.recognition.decision import Cue
+from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.matcher import Matcher
+from edgegait.roster.records import STORED
 from edgegait.roster.store import Roster
+from edgegait.storage.files import read_json
 
-_SLOPE, _TIGHTENING = 25, 0.03
+SIMILARITIES = 1
 _UNSOURCED = 0.5  # stands in for a threshold where a face only supports the gait
-_POOR_COSTS, _POOR_ALLOWS = 0.15, 0.5  # of cosine, at a quality of zero
+_PRIOR_PEOPLE = 3
 _CLEAR = 0.5
 
 
+@cache
+def face_calibrator() -> Calibrator:
+    return read_json(shipped("face.json"), Calibrator)
+
+
+def compare_faces(probe: FaceEmbedding, photos: Gallery, threshold: float) -> Floats:
+    """A row of features for each person. Cosines are measured from the face model's threshold."""
+    lengths = np.linalg.norm(photos.rows, axis=1)
+    scores = photos.rows @ probe.vector  # A poor photo's vector is short, so it seldom wins.
+    best = np.flatnonzero(scores == photos.best(scores)[photos.owners])
+    best = best[np.unique(photos.owners[best], return_index=True)[1]]
+    cosines = scores[best] / lengths[best]
+    others = (cosines.sum() - cosines) / (len(cosines) - 1 + _PRIOR_PEOPLE)
+    columns = (
+        (cosines - threshold) / (1 - threshold),
+        np.full(len(best), probe.quality),
+        photo_quality(lengths[best]),
+        others / threshold,  # It is high where one camera or light makes all faces alike.
+    )
+    return np.array(columns).T
+
+
 class FaceMatcher(Matcher[FaceEmbedding]):
-    def __init__(self, models: FaceModels, roster: Roster, cost: float = USUAL_COST) -> None:
-        self._model, self._may_name = models.embedder.name, bool(models.manifest.threshold)
-        known = models.manifest.threshold or _UNSOURCED
-        even = known - math.log(USUAL_COST) / _SLOPE
-        self._calibration = Calibration(None, known, _TIGHTENING, known * 0.65, 0, _SLOPE, even)
-        super().__init__(roster, cost)
+    def __init__(self, models: FaceModels, roster: Roster) -> None:
+        self._model, self._threshold = models.embedder.name, models.manifest.threshold
+        super().__init__(roster)
+
+    def cue(self, probe: FaceEmbedding, photos: Gallery) -> Cue:
+        ratios = face_calibrator()(compare_faces(probe, photos, self._threshold or _UNSOURCED))
+        doubt: Reason | None = "face unclear" if probe.quality < _CLEAR else None
+        return Cue("face", photos.names, ratios, bool(self._threshold), doubt)
+
+    def gallery(self, stored: Sequence[tuple[str, bytes]]) -> Gallery | None:
+        return Gallery.of(stored, STORED, np.float32)
+
+    def stored(self) -> list[tuple[str, bytes]]:
+        return self._roster.photos(self._model)
 
     def _load(self) -> None:
-        self._photos = Gallery.of(self._roster.photos(self._model))
+        self._photos = self.gallery(self.stored())
 
-    def _weigh(self, probe: FaceEmbedding, *, final: bool) -> Evidence | None:
-        if not (photos := self._photos):
-            return None
-        cosines, poor = photos.best(photos.vectors @ probe.vector), 1 - probe.quality
-        scores = Scores(
-            cosines, cosines - poor * _POOR_COSTS, np.full_like(cosines, poor * _POOR_ALLOWS)
-        )
-        evidence = self._calibration.weigh(scores, photos.names, final=final, cost=self._cost)
-        verdict = evidence.verdict
-        if not self._may_name:
-            verdict = Verdict("undetermined", reason="too close to call")
-        if verdict.reason and probe.quality < _CLEAR:
-            verdict = Verdict("undetermined", reason="face unclear")
-        # A poor face scores low even against its owner, which is no evidence against them.
-        neutral = -math.log(len(cosines))
-        odds = np.maximum(
-            evidence.odds,
-            np.minimum(evidence.odds + _SLOPE * poor * (_POOR_COSTS + _POOR_ALLOWS), neutral),
-        )
-        quality = min(probe.quality / _CLEAR, 1)
-        return replace(
-            evidence,
-            odds=odds,
-            kind="face",
-            verdict=verdict,
-            quality=quality,
-            may_name=self._may_name,
-        )
+    def _weigh(self, probe: FaceEmbedding) -> Cue | None:
+        return self.cue(probe, self._photos) if self._photos else None

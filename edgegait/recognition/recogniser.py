@@ -1,21 +1,18 @@
-"""The matchers that the settings choose, and their joint verdict."""
+"""A door's matchers, and their joint verdict."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from edgegait.config import Settings
+from edgegait.events import Reason
 from edgegait.face.models import FaceEmbedding, FaceModels
-from edgegait.gait.cycles import Cycle
 from edgegait.gait.network import GaitModel
 from edgegait.gait.walk import Walk
-from edgegait.recognition.decision import Evidence, Verdict
-from edgegait.recognition.fusion import fuse
-from edgegait.recognition.matcher import GaitMatcher, Matcher
-from edgegait.roster.names import folded
-from edgegait.roster.records import NewWalk
+from edgegait.recognition.decision import Cue, Verdict, decide
+from edgegait.recognition.matcher import GaitMatcher, GaitProbe, Matcher
 from edgegait.roster.store import Roster
 
 
@@ -23,40 +20,32 @@ from edgegait.roster.store import Roster
 class Recogniser:
     roster: Roster
     settings: Settings
-    model: GaitModel
+    load_model: Callable[[], GaitModel]  # A baseline needs the network only for enrolment.
     face_models: FaceModels | None
     gait: GaitMatcher[Any] | None
     faces: Matcher[FaceEmbedding] | None
 
-    def features(self, cycles: Iterable[Cycle]) -> list[Any]:
-        return list(map(self.gait.describe, cycles)) if self.gait else []
+    @property
+    def model(self) -> GaitModel:
+        return self.load_model()
 
-    def weigh(
-        self, features: Sequence[Any], face: FaceEmbedding | None, *, final: bool
-    ) -> list[Evidence]:
+    def probe(self, walk: Walk) -> GaitProbe:
+        return GaitProbe(
+            list(map(self.gait.describe, walk.cycles())) if self.gait else [], walk.scene
+        )
+
+    def weigh(self, walk: GaitProbe | None, face: FaceEmbedding | None = None) -> list[Cue]:
         cues = [
-            self.gait.weigh(features, final=final) if self.gait and features else None,
-            self.faces.weigh(face, final=final) if self.faces and face else None,
+            self.gait.weigh(walk) if self.gait and walk and walk.features else None,
+            self.faces.weigh(face) if self.faces and face else None,
         ]
         return [cue for cue in cues if cue]
 
-    def verdict(self, cues: Sequence[Evidence], *, final: bool) -> Verdict:
-        if not cues:
-            is_empty = not self.roster.consenting()
-            return Verdict(
-                "undetermined", reason="nobody enrolled" if is_empty else "roster incomplete"
-            )
-        return fuse(cues, self.roster.consenting, self.settings.false_accept_cost, final=final)
-
-    def lookalikes(
-        self, name: str, walks: Sequence[NewWalk], faces: Sequence[FaceEmbedding] = ()
-    ) -> list[str]:
-        """The others who would be named for what this person is about to enrol."""
-        steps = (self.features(Walk.unpack(walk.masks).cycles()) for walk in walks)
-        cues = [cue for features in steps for cue in self.weigh(features, None, final=True)]
-        cues += [cue for face in faces for cue in self.weigh([], face, final=True)]
-        named = {cue.verdict.person for cue in cues}
-        return sorted(other for other in named if other and folded(other) != folded(name))
+    def verdict(
+        self, cues: Sequence[Cue], *, final: bool = True, spoilt: Reason | None = None
+    ) -> Verdict:
+        cost = self.settings.false_accept_cost
+        return decide(cues, self.roster.count(), cost, final=final, spoilt=spoilt)
 
     def close(self) -> None:
         if self.gait:

@@ -4,75 +4,113 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from contextlib import closing
 from statistics import median
 
 from edgegait.errors import EdgegaitError
 from edgegait.events import Trait, Visit
-from edgegait.recognition.decision import Evidence, Verdict
-from edgegait.recognition.fusion import teaches
+from edgegait.recognition.decision import Cue, Verdict, belief
+from edgegait.recognition.matcher import GaitProbe
 from edgegait.recognition.recogniser import Recogniser
-from edgegait.recognition.walks import new_walk
-from edgegait.roster.store import Roster
+from edgegait.recognition.wardrobe import learn_outfit
 from edgegait.tracking.visits import OpenVisit
 from edgegait.traits.physique import physique
 from edgegait.traits.scoped import ScopedTraits
 from edgegait.traits.tones import tones
 from edgegait.vision.camera import Pinhole
+from edgegait.vision.fingerprint import UNKNOWN
 
 _log = logging.getLogger(__name__)
 
 
 class Reporter:
-    def __init__(self, recogniser: Recogniser) -> None:
-        self.recogniser, self._scoped = recogniser, ScopedTraits(recogniser.roster)
+    def __init__(self, recogniser: Recogniser, *, learns: bool) -> None:
+        self.recogniser, self._learns = recogniser, learns
+        self._scoped = ScopedTraits(recogniser.roster)
 
-    def report(self, visit: OpenVisit, lap: Callable[[str], None]) -> Visit | None:
-        """The message that the visit's new evidence calls for, if any."""
-        visit.features.extend(self.recogniser.features(visit.take_cycles()))
+    def report(self, visit: OpenVisit, lap: Callable[[str], None]) -> list[Visit]:
+        """The messages that the visit's new evidence calls for."""
+        gait, is_after_gap, reported = self.recogniser.gait, visit.resumes_after_gap, [visit]
+        if gait and (features := list(map(gait.describe, visit.take_cycles()))):
+            if is_after_gap and gait.are_two_people(
+                GaitProbe(visit.features, UNKNOWN), GaitProbe(features, UNKNOWN)
+            ):
+                reported.insert(0, visit.split())
+            visit.features.extend(features)
         lap("gait network")
+        return [message for each in reported if (message := self._message(each))]
+
+    def _message(self, visit: OpenVisit) -> Visit | None:
+        recogniser, tracklet = self.recogniser, visit.tracklet
         final, face = visit.has_ended, visit.face.embedding if visit.face else None
         if not (final if visit.decided else visit.is_person):
             return None
-        cues = self.recogniser.weigh(visit.features, face, final=final)
-        if cues or visit.features or (face and not visit.tracklet):
-            verdict = self.recogniser.verdict(cues, final=final)
+        probe = GaitProbe(visit.features, tracklet.scene) if tracklet and visit.features else None
+        cues = recogniser.weigh(probe, face)
+        if cues or probe or (face and not tracklet):
+            verdict = recogniser.verdict(
+                cues, final=final, spoilt=tracklet.doubt if tracklet else None
+            )
         else:
             verdict = Verdict("undetermined", reason=visit.obstacle)
-        is_unmatched = verdict.status == "stranger" or verdict.reason == "too close to call"
-        doubt = visit.tracklet.doubt if visit.tracklet and cues and not face else None
-        if doubt == "changing light" or (doubt and is_unmatched):  # light can fake a similarity too
-            verdict = Verdict("undetermined", reason=doubt)
-        if verdict.status == "undetermined" and not final:
+        if not final and not self._is_news(visit, verdict, cues):
             return None
         visit.decided = True
-        if final and verdict.person:
-            self._learn_clothes(visit, verdict.person, cues)
+        if final and probe and self._learns:
+            self._learn(visit, verdict, cues, probe)
         first_ms, last_ms = visit.span_ms
         return Visit(
             id=visit.id,
-            device=self.recogniser.settings.device,
+            device=recogniser.settings.device,
             phase="ended" if final else "decided",
             status=verdict.status,
             person=verdict.person,
             confidence=round(verdict.confidence, 3),
-            evidence=[cue.kind for cue in cues] or ["gait"] * bool(visit.features),
+            evidence=[cue.kind for cue in cues] or ["gait"] * bool(probe),
             reason=verdict.reason,
+            likeliest=verdict.likeliest,
             direction=visit.direction,
             start_s=first_ms / 1000,
             end_s=last_ms / 1000,
             traits=self._traits(visit, verdict.person if final else None),
         )
 
+    def _is_news(self, visit: OpenVisit, verdict: Verdict, cues: list[Cue]) -> bool:
+        """`stranger` sounds an alarm, so it waits while a face or more steps may overturn it."""
+        if verdict.status != "stranger":
+            return verdict.status == "known"
+        faces = [cue for cue in cues if cue.kind == "face"]
+        is_ruled_out = self.recogniser.verdict(faces, final=False).status == "stranger"
+        return is_ruled_out or bool(visit.tracklet and visit.tracklet.is_settled)
+
+    def _learn(self, visit: OpenVisit, verdict: Verdict, cues: list[Cue], probe: GaitProbe) -> None:
+        """Only a lone, clean and unbroken walk is surely one person's."""
+        recogniser, tracklet = self.recogniser, visit.tracklet
+        if (
+            not (recogniser.gait and tracklet and tracklet.was_alone)
+            or tracklet.doubt
+            or visit.is_crowd
+            or tracklet.track.gap_ms >= 0
+        ):
+            return
+        if not verdict.person:
+            if cues:  # With nobody enrolled, the walker may be the one who is about to be.
+                recogniser.gait.note_passer_by(
+                    probe, belief(cues, recogniser.roster.count()).stranger
+                )
+            return
+        try:
+            if all(cue.doubt != "outline unclear" for cue in cues):
+                learn_outfit(recogniser, verdict.person, cues, probe, tracklet.walk())
+        except EdgegaitError as error:  # A full card must not lose the visit.
+            _log.warning("%s", error)
+
     def _traits(self, visit: OpenVisit, person: str | None) -> dict[str, Trait]:
-        """Scoped ones wait for the end, which may yet withdraw the name."""
+        """Those that need consent wait for the end, which may yet withdraw the name."""
         tracklet, gait, walk = visit.tracklet, self.recogniser.gait, None
         traits = gait.traits(visit.features) if gait else {}
         if tracklet and tracklet.periods:
-            walk, camera = (
-                tracklet.walk(),
-                Pinhole.calibrated(self.recogniser.settings, tracklet.view),
-            )
+            walk = tracklet.walk()
+            camera = Pinhole.calibrated(self.recogniser.settings, tracklet.view)
             traits = physique(walk, median(tracklet.periods) / 1000, camera) | traits
             if "carrying" in traits and traits["carrying"].label != "nothing":
                 traits.pop("build", None)
@@ -85,19 +123,3 @@ class Reporter:
         if portrait is None or not models or not (face := models.detector.in_portrait(portrait)):
             return {}
         return tones(portrait, face)
-
-    def _learn_clothes(self, visit: OpenVisit, person: str, cues: list[Evidence]) -> None:
-        """Only the walk of someone who came alone is surely that face's."""
-        days, tracklet = self.recogniser.settings.learn_clothes_days, visit.tracklet
-        is_lone_walk = tracklet and tracklet.was_alone and visit.features and not visit.is_crowd
-        if teaches(cues, person) and days and tracklet and is_lone_walk:
-            walk = tracklet.walk()
-            try:
-                with closing(Roster(self.recogniser.roster.folder)) as roster:
-                    roster.learn(
-                        person,
-                        new_walk(walk, walk.cycles(), "learnt", self.recogniser.settings),
-                        days,
-                    )
-            except EdgegaitError as error:  # a full card must not lose the visit
-                _log.warning("%s", error)

@@ -68,6 +68,16 @@ class StoredWalk:
 
 
 @dataclass(frozen=True)
+class LearntWalk:
+    """A walk that a face vouched for."""
+
+    id: int
+    learnt: str
+    camera: str
+    until: str
+
+
+@dataclass(frozen=True)
 class Person:
     name: str
     consents: dict[str, str]  # scope: the date it was given
@@ -75,3 +85,5 @@ class Person:
     walks: list[StoredWalk]
     photos: dict[int, str]  # id: the face model that read it
     answers: dict[str, str]  # the custom labels that they gave about themselves
+    # It is left out of the repr, which a fleet hashes, since it stays at its door.
+    wardrobe: list[LearntWalk] = field(repr=False)

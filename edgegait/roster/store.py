@@ -9,10 +9,18 @@ from pathlib import Path
 
 from edgegait.errors import InputError
 from edgegait.roster.names import clean_name, folded
-from edgegait.roster.records import MARKERS, MIGRATIONS, NewWalk, Person, Photo, StoredWalk
+from edgegait.roster.records import (
+    MARKERS,
+    MIGRATIONS,
+    LearntWalk,
+    NewWalk,
+    Person,
+    Photo,
+    StoredWalk,
+)
 from edgegait.storage.database import Database
 
-MOST_LEARNT_WALKS = 4
+MOST_LEARNT_WALKS = 12
 _CONSENTING = "(until IS NULL OR until >= ?)"
 
 
@@ -91,16 +99,26 @@ class Roster:
             query(insert, person, from_fleet, *astuple(photo))
 
     def learn(self, name: str, walk: NewWalk, days: int) -> None:
-        """Keep a walk for so many days, today included. It displaces only others like it."""
+        """Keep a walk for so many days, today included. It displaces only learnt walks."""
         with self.database.transaction():
-            person, last_day = self._id(name), date.today() + timedelta(days - 1)
-            self.add_walk(person, walk, expires=last_day.isoformat())
+            person = self._id(name)
+            self.add_walk(person, walk, expires=_last_of(days))
             self.database.query(
                 """DELETE FROM walks WHERE id IN (SELECT id FROM walks
-                WHERE person = ? AND expires NOTNULL ORDER BY id DESC LIMIT -1 OFFSET ?)""",
+                WHERE person = ? AND expires NOTNULL
+                ORDER BY expires DESC, id DESC LIMIT -1 OFFSET ?)""",
                 person,
                 MOST_LEARNT_WALKS,
             )
+
+    def renew(self, walk: int, days: int) -> None:
+        """Keep a learnt walk for so many days from today."""
+        self.database.query(
+            "UPDATE walks SET expires = ? WHERE id = ? AND expires < ?",
+            _last_of(days),
+            walk,
+            _last_of(days),
+        )
 
     def unlearn_expired(self) -> None:
         expired = "DELETE FROM walks WHERE expires < ?"
@@ -181,11 +199,12 @@ class Roster:
         return self._people("SELECT id, name, until FROM people WHERE id = ?", self._id(name))[0]
 
     def _people(self, chosen: str, *parameters: object) -> list[Person]:
-        """Learnt walks are left out."""
         query = self.database.query
         consents = "SELECT scope, given FROM consents WHERE person = ? ORDER BY rowid"
         walks = """SELECT id, enrolled, camera, source, cycles, environment FROM walks
             WHERE person = ? AND expires IS NULL"""
+        wardrobe = """SELECT id, enrolled, camera, expires FROM walks
+            WHERE person = ? AND expires >= ?"""
         return [
             Person(
                 name,
@@ -194,6 +213,7 @@ class Roster:
                 [StoredWalk(*row) for row in query(walks, person)],
                 dict(query("SELECT id, model FROM photos WHERE person = ?", person)),
                 dict(query("SELECT question, answer FROM answers WHERE person = ?", person)),
+                [LearntWalk(*row) for row in query(wardrobe, person, _today())],
             )
             for person, name, until in query(chosen, *parameters)
         ]
@@ -203,6 +223,12 @@ class Roster:
             row[0]
             for row in self.database.query(f"SELECT name FROM people WHERE {_CONSENTING}", _today())
         }
+
+    def count(self) -> int:
+        """How many people consent."""
+        return int(
+            self.database.query(f"SELECT count(*) FROM people WHERE {_CONSENTING}", _today())[0][0]
+        )
 
     def vectors(self, model: str, environment: str = "air") -> list[tuple[int, str, bytes | None]]:
         """(walk, name, vector) for everyone who consents; None where this model has made none."""
@@ -261,6 +287,10 @@ class Roster:
         if not rows:
             raise InputError(f"nobody called {name} is enrolled")
         return int(rows[0][0])
+
+
+def _last_of(days: int) -> str:
+    return (date.today() + timedelta(days - 1)).isoformat()
 
 
 def _today() -> str:

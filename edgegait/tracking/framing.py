@@ -7,10 +7,9 @@ import cv2
 from edgegait.compute.arrays import Image
 from edgegait.events import Reason
 from edgegait.vision.boxes import Box
-from edgegait.vision.detector import Detection
+from edgegait.vision.detector import DARKEST, Detection
 
 SHORTEST_BODY_PX = 40
-_DARKEST = 30
 
 
 def obstacle(body: Detection, view: Box) -> Reason | None:
@@ -30,6 +29,6 @@ def obstacle(body: Detection, view: Box) -> Reason | None:
         return "head out of view"
     if box.height < SHORTEST_BODY_PX:
         return "too small"
-    if body.light < _DARKEST:
+    if body.light < DARKEST:
         return "too dark"
     return None

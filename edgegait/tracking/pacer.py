@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from edgegait.tracking.tracklet import LONGEST_INTERVAL_MS, Tracklet
+from edgegait.tracking.tracklet import Tracklet
 
 _LONGEST_BREAK_MS = 3000
 _IDLE_GAP_MS = 135
@@ -31,7 +31,7 @@ class Pacer:
     def longest_gap_ms(self, tracklets: Collection[Tracklet]) -> float:
         longest = self._walking_gap_ms if tracklets else _IDLE_GAP_MS
         if tracklets and not any(tracklet.needs_frames for tracklet in tracklets):
-            longest = max(longest, LONGEST_INTERVAL_MS)
+            longest = max(longest, _IDLE_GAP_MS)
         return longest
 
     def take(self, tracklets: Collection[Tracklet]) -> bool:

@@ -6,8 +6,10 @@ from collections import Counter, deque
 from statistics import median_low
 from typing import NamedTuple
 
-from edgegait.compute.arrays import Image
-from edgegait.config import Point
+import cv2
+
+from edgegait.compute.arrays import Image, window
+from edgegait.config import Settings
 from edgegait.events import Reason
 from edgegait.gait.cycles import Cycle, CycleDetector
 from edgegait.gait.silhouette import normalise
@@ -16,9 +18,16 @@ from edgegait.tracking.framing import obstacle
 from edgegait.tracking.tracker import Track
 from edgegait.tracking.trajectory import Trajectory
 from edgegait.vision.boxes import Box
+from edgegait.vision.detector import Detection
+from edgegait.vision.fingerprint import UNKNOWN
+from edgegait.vision.lens import straighten
 
-LONGEST_INTERVAL_MS = 130
+_LONGEST_INTERVAL_MS = 160  # Gait needs seven frames a second.
+_LONGEST_REPEAT_MS = 400  # A picture that stays the same for longer shows someone who has stopped.
+_REPEAT_PERCENT = 4
+_KEPT_STANDING_MS = 2000
 _LONGEST_SHARED_MS = 300
+_SETTLED_MS = 10_000
 _AMPLE_CYCLES = 2
 _REMEMBERED_MASKS = 900
 _HEIGHT_MEMORY_MS = 400
@@ -33,18 +42,23 @@ class Progress(NamedTuple):
 
 
 class Tracklet:
-    def __init__(self, track: Track, view: Box, door: Point | None = None) -> None:
+    def __init__(self, track: Track, view: Box, settings: Settings) -> None:
+        door, self._distortion = settings.door, settings.lens_distortion
         self.track, self.view = track, view
         self.periods: deque[int] = deque(maxlen=64)  # of its cycles, in ms
         self.trajectory = Trajectory(
             complex(door[0] * view.width, door[1] * view.height) if door else None
         )
+        self.scene = UNKNOWN  # the background's fingerprint, once there is a cycle
         self._detector = CycleDetector()
         self._usable: deque[tuple[int, Box, Image]] = deque(maxlen=_REMEMBERED_MASKS)
         self._heights: deque[tuple[int, int]] = deque()
         self.obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._looks = self._swept = 0  # those that saw it; and of them, those in changing light
+        self.is_settled, self._cycle_ms = False, track.first_ms
+        self._previous: Detection | None = None
+        self._changed_ms, self._was_moving = track.first_ms, False
         self._company = 0  # per cent of recent masks that showed more than one walker
 
     @property
@@ -65,35 +79,56 @@ class Tracklet:
     def observe(self, ms: int, *, others_in_view: bool, swept_by_light: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
         self._shared_ms += others_in_view * (ms - self._last_ms)
-        self._interval_ms += (ms - self._last_ms - self._interval_ms) // 4
         body, self._last_ms = self.track.seen, ms
         if body is None:
             self.obstacles["overlapping"] += self.track.hidden
+            self._previous = None
+            return []
+        if self._is_repeated(body, ms):
             return []
         self._looks, self._swept = self._looks + 1, self._swept + swept_by_light
-        if body.upright:
+        if body.is_person:
             self.trajectory.add(body.box)
-        is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
+        is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
         if reason := "too few frames" if is_jerky else obstacle(body, self.view):
             self.obstacles[reason] += 1
             return []
-        silhouette = normalise(body.mask)
-        if silhouette is None or not self._has_usual_height(ms, body.box.height):
+        box, mask = body.box, body.mask
+        if self._distortion:
+            box, mask = straighten(box, mask, self.view, self._distortion)
+        silhouette = normalise(mask)
+        if silhouette is None or not self._has_usual_height(ms, box.height):
             return []
         # Among outlines that mostly show company, one that does not is a fluke.
         self._company += (100 * (not body.alone) - self._company) // 4
         if self._company > 30 or not body.alone:
             self.obstacles["overlapping"] += 1
             return []
-        self._usable.append((ms, body.box, body.mask))
-        return self._noted(self._detector.push(ms, silhouette))
+        if (
+            self._detector.standing_ms < _KEPT_STANDING_MS
+        ):  # A long wait must not displace the walk.
+            self._usable.append((ms, box, mask))
+        return self._noted(self._detector.push(ms, silhouette, box))
+
+    def settles(self, ms: int) -> bool:
+        """True once, when the person has stayed so long without a new cycle that none is likely."""
+        was_settled = self.is_settled
+        self.is_settled |= ms - self._cycle_ms > _SETTLED_MS
+        return self.is_settled and not was_settled
+
+    def forget_before(self, ms: int) -> None:
+        """Drop the masks of someone else, whom the track had followed until then."""
+        while self._usable and self._usable[0][0] < ms:
+            self._usable.popleft()
 
     def finish(self) -> list[Cycle]:
         return self._noted(self._detector.flush())
 
     def walk(self) -> Walk:
         rows = self._usable
-        return Walk(self.view, [r[0] for r in rows], [r[1] for r in rows], [r[2] for r in rows])
+        return Walk(
+            self.view, [r[0] for r in rows], [r[1] for r in rows], [r[2] for r in rows], self.scene
+        )
 
     def obstacle(self) -> Reason:
         """The main reason why there is no cycle."""
@@ -102,6 +137,19 @@ class Tracklet:
         tally = self.obstacles.copy()
         tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
+
+    def _is_repeated(self, body: Detection, ms: int) -> bool:
+        """Whether a restreamer has sent the last picture again. It also times the true frames."""
+        last, elapsed = self._previous, ms - self._changed_ms
+        if last and self._was_moving and elapsed < _LONGEST_REPEAT_MS and _are_alike(last, body):
+            return True
+        self._was_moving = bool(
+            last and sum(abs(a - b) for a, b in zip(last.box, body.box, strict=True)) > 1
+        )
+        if last and self._was_moving:
+            self._interval_ms += (elapsed - self._interval_ms) // 4
+        self._previous, self._changed_ms = body, ms
+        return False
 
     def _has_usual_height(self, ms: int, height: int) -> bool:
         """False for a mask that has just lost its head or legs, or gained a shadow."""
@@ -113,4 +161,26 @@ class Tracklet:
 
     def _noted(self, cycles: list[Cycle]) -> list[Cycle]:
         self.periods.extend(cycle.period.ms for cycle in cycles)
+        self._cycle_ms = self._last_ms if cycles else self._cycle_ms
         return cycles
+
+
+def _are_alike(a: Detection, b: Detection) -> bool:
+    """The refiner's crop follows the track, so one picture gives slightly different outlines."""
+    if max(abs(p - q) for p, q in zip(a.box, b.box, strict=True)) > 1:
+        return False
+    both = a.box.union(b.box)
+    first, second = (
+        window(
+            d.mask,
+            both.left - d.box.left,
+            both.top - d.box.top,
+            both.width,
+            both.height,
+            cv2.BORDER_CONSTANT,
+        )
+        for d in (a, b)
+    )
+    return 100 * cv2.countNonZero(cv2.absdiff(first, second)) < _REPEAT_PERCENT * cv2.countNonZero(
+        first
+    )

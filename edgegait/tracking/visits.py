@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from edgegait.events import Direction, Reason
@@ -25,10 +25,32 @@ class OpenVisit:
     face: FaceTrack | None = None
     cycles: list[Cycle] = field(default_factory=list)  # not yet described
     features: deque[Any] = field(default_factory=lambda: deque(maxlen=_MOST_CYCLES))
-    covered_ms: int = 0  # the end of the last cycle that was taken
+    taken_ms: int = 0  # the start of the last cycle that was taken
+    covered_ms: int = 0  # and its end
     decided: bool = False
     body_left: bool = False
     is_crowd: bool = False  # faces that make their own visits were found in this body
+    since_ms: int | None = None  # Its tracklet followed someone else before this time,
+    until_ms: int | None = None  # or after this one.
+
+    @property
+    def resumes_after_gap(self) -> bool:
+        """Whether the track was out of sight between the cycles so far and the new ones."""
+        if not (self.tracklet and self.features and self.cycles):
+            return False
+        return self.taken_ms < self.tracklet.track.gap_ms <= self.cycles[-1].start_ms
+
+    def split(self) -> OpenVisit:
+        """Start afresh from the track's last gap, and return the ended visit that came before."""
+        assert self.tracklet
+        gap_ms = self.tracklet.track.gap_ms
+        earlier = replace(
+            self, face=None, body_left=True, until_ms=gap_ms, features=self.features.copy()
+        )
+        self.id, self.since_ms, self.decided = uuid.uuid4().hex, gap_ms, False
+        self.features.clear()
+        self.tracklet.forget_before(gap_ms)
+        return earlier
 
     def take_cycles(self) -> list[Cycle]:
         """Once it is decided, only those that are mostly new: each overlaps the last by half."""
@@ -36,7 +58,7 @@ class OpenVisit:
         for cycle in self.cycles:
             if not self.decided or 4 * (self.covered_ms - cycle.start_ms) < cycle.period.ms:
                 taken.append(cycle)
-                self.covered_ms = cycle.start_ms + cycle.period.ms
+                self.taken_ms, self.covered_ms = cycle.start_ms, cycle.start_ms + cycle.period.ms
         self.cycles = []
         return taken
 
@@ -50,14 +72,18 @@ class OpenVisit:
     def is_person(self) -> bool:
         if self.face or not self.tracklet:
             return bool(self.face and (self.face.embedding or self.tracklet))
-        return self.tracklet.track.is_person and (bool(self.features) or not self.is_crowd)
+        return self.tracklet.track.is_person and (bool(self.tracklet.periods) or not self.is_crowd)
 
     @property
     def span_ms(self) -> tuple[int, int]:
         spans = [(self.face.first_ms, self.face.last_ms)] if self.face else []
         if self.tracklet:
             spans.append((self.tracklet.track.first_ms, self.tracklet.track.last_ms))
-        return min(first for first, _ in spans), max(last for _, last in spans)
+        first, last = min(first for first, _ in spans), max(last for _, last in spans)
+        return (
+            first if self.since_ms is None else self.since_ms,
+            last if self.until_ms is None else self.until_ms,
+        )
 
     @property
     def obstacle(self) -> Reason:

@@ -13,7 +13,6 @@ from pathlib import Path
 from edgegait.capture.sources import check_library
 from edgegait.config import Settings
 from edgegait.errors import EdgegaitError
-from edgegait.gait.embedding import vector_of
 from edgegait.gait.network import SHIPPED
 from edgegait.mqtt.outbox import Outbox
 from edgegait.people.enrolment import read_clip
@@ -55,7 +54,9 @@ def _tells_people_apart(site: Path, settings: Settings) -> bool:
     ]
     if len(takes) != len(walks):
         return False
-    enrolled, again, other = (vector_of(take.embedding) for take in takes)
+    enrolled, again, other = (
+        take.embedding["vector"] for take in takes if take.embedding is not None
+    )
     with closing(Roster(site)) as roster:
         roster.enrol("walker", ["identity"], [takes[0].walk])
     walker, stranger = (

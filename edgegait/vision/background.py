@@ -13,7 +13,7 @@ _UPDATE_MS, _CALM_UPDATES = 200, 5
 _COARSE_HEIGHT = 120
 _LARGEST_STEP = 4  # grey levels an update, so that a passing body leaves no trace
 _SETTLED_UPDATES = 2
-_MOST_BLOBS = 30
+_FEW_BLOBS, _MOST_BLOBS = 5, 30
 _UNITY = 256
 _BURNT = 244
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -55,6 +55,15 @@ class Background:
             found, self._count = self._blobs(), cv2.countNonZero(self.changed)
         self._changes = [box for box in found if box.area > 16 * self.step**2]
         return self._changes
+
+    @property
+    def is_restless(self) -> bool:
+        """Whether change is strewn over the picture."""
+        return len(self._changes) > _FEW_BLOBS or 4 * self._count > self.changed.size
+
+    def contrast(self, box: Box, mask: Image) -> float:
+        """How far the last frame differs from the background under a mask, in grey levels."""
+        return sum(cv2.mean(cv2.absdiff(self._frame[box.pixels], self.image[box.pixels]), mask)) / 3
 
     def changed_columns(self, box: Box) -> tuple[int, int]:
         """The first and last columns of change inside a box."""

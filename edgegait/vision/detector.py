@@ -10,14 +10,14 @@ import numpy as np
 from edgegait.compute.arrays import Image
 from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box, blobs, merged
+from edgegait.vision.person import Kind, PersonTest
 from edgegait.vision.refiner import Refiner
-from edgegait.vision.shapes import Kind, Shapes
 from edgegait.vision.subtractors import Subtractor
 from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
+DARKEST = 30  # the grey level below which outlines cannot be trusted
 _WIDEST = 3  # times its height; anything wider is a shadow or a car
-_LEAST_BULK = 11  # per cent of the square of its height; streaks of rain have less
 _SMALLEST_PX = 20
 _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 
@@ -26,10 +26,13 @@ _SMALLEST_SHARE = 12  # a body is at least the frame's height over this
 class Detection:
     box: Box
     mask: Image  # 0/255, the size of the box
-    colours: tuple[int, ...]  # mean B, G and R of the upper and the lower half
-    upright: bool  # shaped like a person
+    colours: tuple[int, ...]  # mean B, G and R of the trunk and of the legs
     kind: Kind
     light: int  # grey level of the body or of what is behind it, whichever is brighter
+
+    @property
+    def is_person(self) -> bool:
+        return self.kind is not Kind.THING
 
     @property
     def alone(self) -> bool:
@@ -43,10 +46,14 @@ class Detection:
 
 class BodyDetector:
     def __init__(
-        self, refiner: Refiner | Subtractor, shapes: Shapes, zones: Zones, background: Background
+        self,
+        refiner: Refiner | Subtractor,
+        person_test: PersonTest,
+        zones: Zones,
+        background: Background,
     ) -> None:
         self.background, frame = background, background.image
-        self._refiner, self._shapes, self._zones = refiner, shapes, zones
+        self._refiner, self._person_test, self._zones = refiner, person_test, zones
         self._view = Box(0, 0, frame.shape[1], len(frame))
         self._smallest = max(len(frame) // _SMALLEST_SHARE, _SMALLEST_PX)
 
@@ -79,31 +86,23 @@ class BodyDetector:
         return 7 * self.background.changed_area(box) > cv2.countNonZero(mask)
 
     def _detection(self, frame: Image, box: Box, mask: Image, walkers: list[Box]) -> Detection:
-        pixels, waist = frame[box.pixels], box.height // 2
-        upper, lower = (
-            cv2.mean(pixels[:waist], mask[:waist]),
-            cv2.mean(pixels[waist:], mask[waist:]),
+        pixels, height = frame[box.pixels], box.height
+        bands = slice(height // 6, height // 2), slice(height // 2, height * 7 // 8)
+        colours = tuple(
+            round(level) for rows in bands for level in cv2.mean(pixels[rows], mask[rows])[:3]
         )
-        colours = tuple(round(level) for level in (*upper[:3], *lower[:3]))
-        light = max(sum(colours) // 6, self.background.brightness(box))
+        light = sum(colours) // 6
+        if light < DARKEST:
+            light = max(light, self.background.brightness(box))
         is_same = any(
-            2 * w.overlap(box) > box.area and 8 * abs(w.height - box.height) < box.height
-            for w in walkers
+            2 * w.overlap(box) > box.area and 8 * abs(w.height - height) < height for w in walkers
         )
-        kind = Kind.WALKER if is_same else self._shapes.kind(mask)
-        upright = kind is not Kind.THING and self._is_upright(box, mask)
-        return Detection(box, mask, colours, upright, kind, light)
-
-    def _is_upright(self, box: Box, mask: Image) -> bool:
-        """Narrow at the head and chest, as no pet or car is once it is in full view."""
-        height = box.height
-        if box.left == 0 or box.right == self._view.right or 2 * box.width > 3 * height:
-            return False
-        if 100 * cv2.countNonZero(mask) < _LEAST_BULK * height**2:
-            return False
-        crown, chest = mask[: height // 12 + 1], mask[height // 5 : height // 2]
-        has_head = box.top == 0 or 3 * cv2.countNonZero(crown) < height * len(crown)
-        return has_head and 10 * cv2.countNonZero(chest) < 7 * height * len(chest)
+        kind = (
+            Kind.WALKER
+            if is_same
+            else self._person_test.kind(frame, self.background.image, box, mask)
+        )
+        return Detection(box, mask, colours, kind, light)
 
     def _is_entering(self, box: Box) -> bool:
         """Part of a body at the side of the view, which is not yet worth an outline."""
@@ -124,7 +123,9 @@ class BodyDetector:
                     left, right = self.background.changed_columns(above_ground)
                     if right > left:
                         region = region.union(Box(left, change.top, right, body.bottom))
-            regions.append(region)
+            # Swaying shade or a web joins up with a body, and must not set its scale.
+            is_swamped = 2 * region.height > 3 * body.height and self.background.is_restless
+            regions.append(body.grown(body.height // 8, 0) if is_swamped else region)
         regions = merged(regions + new, Box.overlap)
         return [
             box

@@ -15,7 +15,9 @@ from msgspec import Struct
 
 from edgegait.config import PLACEMENT, save_settings
 from edgegait.errors import EdgegaitError, InputError, plainly
-from edgegait.people.enrolment import lone_takes
+from edgegait.matchers import open_recogniser
+from edgegait.people.checks import enrol_clips
+from edgegait.people.enrolment import live_clip
 from edgegait.people.erasure import erase
 from edgegait.roster.names import check_until, clean_name, scopes_of
 from edgegait.roster.store import Roster
@@ -106,7 +108,10 @@ def make_app(folder: Path, token: str, view: Viewfinder, close: Callable[[], Non
 
     @app.post(base + "calibrate")
     def calibrate_by_walks() -> dict[str, str]:
-        walker, walks = _given(Walker), [p.walk() for p in view.ask(view.gathered) if p.was_alone]
+        walker, walks = (
+            _given(Walker),
+            [t.walk() for v in view.ask(view.gathered) if (t := v.tracklet) and t.was_alone],
+        )
         placement = calibrate(walks, walker.height_m, walker.fov_deg).placement
         view.ask(lambda: view.begin(None))
         return _place(folder, view, placement)
@@ -140,7 +145,7 @@ def _place(folder: Path, view: Viewfinder, changes: dict[str, Any]) -> dict[str,
         raise InputError(f"the page cannot set {min(others)}")
 
     def save() -> None:
-        saved = save_settings(folder, changes)
+        saved = save_settings(folder, changes, view.pipeline.settings.device)
         view.place(view.pipeline.settings.changed({key: getattr(saved, key) for key in changes}))
 
     view.ask(save)
@@ -150,14 +155,11 @@ def _place(folder: Path, view: Viewfinder, changes: dict[str, Any]) -> dict[str,
 def _enrol(folder: Path, view: Viewfinder, consent: Consent) -> dict[str, str]:
     name, scopes = clean_name(consent.name), scopes_of(",".join(consent.scopes))
     check_until(consent.until)
-    pipeline = view.pipeline
-    takes = lone_takes(view.ask(view.gathered), pipeline.settings, pipeline.recogniser.model)
-    with closing(Roster(folder)) as roster:
-        alike = view.ask(
-            lambda: pipeline.recogniser.lookalikes(name, [take.walk for take in takes])
-        )
-        roster.enrol(name, scopes, [take.walk for take in takes], until=consent.until)
+    settings = view.pipeline.settings
+    with closing(open_recogniser(folder, settings)) as recogniser:
+        clip = live_clip(view.ask(view.gathered), settings, recogniser.model)
+        _, warnings = enrol_clips(recogniser, name, scopes, [clip], until=consent.until)
     view.ask(lambda: view.begin(None))
-    cycles = sum(take.walk.cycles for take in takes)
-    warning = f" The walk matches {', '.join(alike)} too, so neither may be named." if alike else ""
-    return {"message": f"Enrolled {name}. Walks: {len(takes)}. Cycles: {cycles}.{warning}"}
+    cycles = sum(take.walk.cycles for take in clip.takes)
+    said = [f"Enrolled {name}", f"Walks: {len(clip.takes)}", f"Cycles: {cycles}", *warnings]
+    return {"message": " ".join(f"{text[0].upper()}{text[1:]}." for text in said)}

@@ -17,7 +17,7 @@ from edgegait.errors import EdgegaitError
 from edgegait.events import Visit
 from edgegait.people.advice import advice
 from edgegait.pipeline import Pipeline
-from edgegait.tracking.tracklet import Tracklet
+from edgegait.tracking.visits import OpenVisit
 from edgegait.web.annotation import Annotator
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Viewfinder:
         self._frame: Image | None = None
         self._visits: deque[Visit] = deque(maxlen=8)
         self._task: str | None = None
-        self._tracklets: list[Tracklet] = []
+        self._gathered: list[OpenVisit] = []
         self._advice: list[list[str]] = []
         self._asked: queue.SimpleQueue[tuple[Callable[[], Any], futures.Future[Any]]] = (
             queue.SimpleQueue()
@@ -103,15 +103,15 @@ class Viewfinder:
 
     def begin(self, task: str | None) -> None:
         """Gather the walks from now on; or, with None, drop them."""
-        self._task, self._tracklets, self._advice = task, [], []
+        self._task, self._gathered, self._advice = task, [], []
 
-    def gathered(self) -> list[Tracklet]:
-        return list(self._tracklets)
+    def gathered(self) -> list[OpenVisit]:
+        return list(self._gathered)
 
     def place(self, settings: Settings) -> None:
         self._deliver(self.pipeline.place(settings))
 
-    def _keep(self, tracklet: Tracklet) -> None:
-        if self._task and len(self._tracklets) < _MOST_WALKS:
-            self._tracklets.append(tracklet)
-            self._advice.append(advice(tracklet))
+    def _keep(self, visit: OpenVisit) -> None:
+        if self._task and len(self._gathered) < _MOST_WALKS:
+            self._gathered.append(visit)
+            self._advice.append(advice(visit.tracklet) if visit.tracklet else [])

@@ -23,12 +23,12 @@ from edgegait.fleet.protocol import Bundle, Command, Reply, Seal, verified
 from edgegait.gait.network import model_path
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.topics import Topics
-from edgegait.people.enrolment import lone_takes
+from edgegait.people.enrolment import live_clip
 from edgegait.people.erasure import erase
 from edgegait.pipeline import Pipeline
 from edgegait.storage.files import read_json, write_json
 from edgegait.storage.state import StateStore
-from edgegait.tracking.tracklet import Tracklet
+from edgegait.tracking.visits import OpenVisit
 from edgegait.web.invitation import Invitation
 
 _LARGEST_COMMAND = 8192
@@ -42,7 +42,7 @@ class _Enrolment:
     seal: Seal
     camera: str | None
     ends_at: float
-    tracklets: list[Tracklet] = field(default_factory=list)
+    visits: list[OpenVisit] = field(default_factory=list)
 
 
 class Board(Protocol):
@@ -166,7 +166,7 @@ class Commands:
             raise InputError("this door is already enrolling someone")
         with self._board.pipeline(camera) as pipeline:
             self._enrolment = _Enrolment(command, self._seal(), camera, time.monotonic() + seconds)
-            pipeline.listeners.append(self._enrolment.tracklets.append)
+            pipeline.listeners.append(self._enrolment.visits.append)
 
     @contextmanager
     def _replying(self, command: str | None) -> Iterator[None]:
@@ -181,9 +181,12 @@ class Commands:
 
 def _hand_over(enrolment: _Enrolment, pipeline: Pipeline) -> Reply:
     """The door keeps nothing: the walks come back with the roster, if the operator confirms."""
-    pipeline.listeners.remove(enrolment.tracklets.append)
-    present = [tracklet for tracklet in pipeline.tracklets if tracklet.track.is_person]
-    takes = lone_takes(enrolment.tracklets + present, pipeline.settings, pipeline.recogniser.model)
-    walks = [take.walk for take in takes[:_MOST_WALKS]]
-    sealed = enrolment.seal.close(enrolment.command, walks)
-    return Reply(enrolment.command, True, "walks taken", sealed)
+    pipeline.listeners.remove(enrolment.visits.append)
+    present = [visit for visit in pipeline.open_visits.by_body.values() if visit.is_person]
+    recogniser, seal, command = pipeline.recogniser, enrolment.seal, enrolment.command
+    clip = live_clip(enrolment.visits + present, pipeline.settings, recogniser.model)
+    walks = [take.walk for take in clip.takes[:_MOST_WALKS]]
+    photos = list(map(recogniser.face_models.photo, clip.faces)) if recogniser.face_models else []
+    return Reply(
+        command, True, "walks taken", seal.close(command, walks), seal.close(command, photos)
+    )

@@ -17,13 +17,16 @@ from edgegait.capture.sources import VideoFile
 from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
 from edgegait.face.models import FaceEmbedding, FaceModels
-from edgegait.gait.cycles import cycles_of
+from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import door_scores
 from edgegait.lab.evaluation.site import door_with, stored
+from edgegait.lab.faces import TEST_PEOPLE, lfw, middle_face
 from edgegait.matchers import face_models_of
-from edgegait.recognition.fusion import teaches
+from edgegait.recognition.decision import belief
+from edgegait.recognition.matcher import GaitProbe
+from edgegait.recognition.wardrobe import is_sure
 from edgegait.vision.boxes import Box
 
 _SPOILS: dict[str, Callable[[Image], Image]] = {
@@ -48,12 +51,20 @@ def _embedding(bench: Bench, path: Path, spoil: str = "sharp") -> FaceEmbedding 
     return found[0][1] if found else None
 
 
+def frontal_faces(bench: Bench) -> dict[str, FaceEmbedding]:
+    """Each person of Pointing'04, from series 1."""
+    photos = (
+        (who, path) for who, *pose, path in datasets.pointing(bench.data) if pose == [1, 0, 0]
+    )
+    return {who: found for who, path in photos if (found := _embedding(bench, path))}
+
+
 def _photos(bench: Bench) -> tuple[dict[str, FaceEmbedding], list[tuple[str, int, Path]]]:
-    """Each person's frontal print from series 1; and the person, pan and file of series 2."""
-    photos = list(datasets.pointing(bench.data))
-    frontal = {who: _embedding(bench, path) for who, *pose, path in photos if pose == [1, 0, 0]}
-    probes = [(who, abs(pan), path) for who, series, _, pan, path in photos if series == 2]
-    return {who: found for who, found in frontal.items() if found}, probes
+    """The frontal faces; and the person, pan and file of each photo of series 2."""
+    photos = datasets.pointing(bench.data)
+    return frontal_faces(bench), [
+        (who, abs(pan), path) for who, series, _, pan, path in photos if series == 2
+    ]
 
 
 def pointing(bench: Bench) -> Iterator[Figure]:
@@ -63,11 +74,12 @@ def pointing(bench: Bench) -> Iterator[Figure]:
     def answers(enrolled: list[str]) -> list[tuple[str | None, str | None]]:
         """For each probe, the best match and the name given."""
         with door_with(bench, {}, {who: frontal[who] for who in enrolled}) as door:
-            cues = [
-                door.recogniser.weigh([], _embedding(bench, path), final=True)
-                for *_, path in probes
-            ]
-        return [(c[0].likeliest, c[0].verdict.person) if c else (None, None) for c in cues]
+            cues = [door.recogniser.weigh(None, _embedding(bench, path)) for *_, path in probes]
+            verdicts = list(map(door.recogniser.verdict, cues))
+        return [
+            (belief(c, 1).person if c else None, v.person)
+            for c, v in zip(cues, verdicts, strict=True)
+        ]
 
     first = [
         (pan, who == best)
@@ -92,6 +104,27 @@ def pointing(bench: Bench) -> Iterator[Figure]:
     yield Figure.share("strangers named", (name for _, known, name in named if not known))
 
 
+def lfw_rosters(bench: Bench) -> Iterator[Figure]:
+    """On the people whom the calibrator was not fitted to. A face that is not found is a miss."""
+    pairs = [
+        [middle_face(_models(bench), photo) for photo in own]
+        for own in lfw(bench.data, TEST_PEOPLE)
+    ]
+    for size in 5, 25, 100:
+        named: list[tuple[str, bool, str | None]] = []
+        for first in range(0, len(pairs) - size + 1, size):
+            roster = {str(p): face for p in range(first, first + size) if (face := pairs[p][0])}
+            with door_with(bench, {}, roster) as door:
+                for person, (_, probe) in enumerate(pairs):
+                    verdict = door.recogniser.verdict(door.recogniser.weigh(None, probe))
+                    named.append((str(person), first <= person < first + size, verdict.person))
+        yield Figure.share(
+            f"{size} enrolled: named", (name == who for who, known, name in named if known)
+        )
+        strangers = [name is not None for _, known, name in named if not known]
+        yield Figure(f"{size} enrolled: strangers named", float(np.mean(strangers)), len(strangers))
+
+
 def face_zones(bench: Bench) -> Iterator[Figure]:
     return pointing(replace(bench, matcher="face-zones"))
 
@@ -112,23 +145,21 @@ def fusion(bench: Bench) -> Iterator[Figure]:
             }
             with door_with(bench, people, {who: frontal[who] for who in half}) as door:
                 for who, walk in (pair for pair in here if pair[1].condition == "cl"):
-                    steps = door.recogniser.features(cycles_of(walk.masks, datasets.FPS, None))
+                    steps = door.recogniser.probe(Walk.unpack(stored(walk.masks).masks))
                     photo = rng.choice(
                         [str(path) for x, pan, path in probes if x == who and pan <= 45]
                     )
-                    trials: dict[str, tuple[list[object], FaceEmbedding | None]] = {
+                    trials: dict[str, tuple[GaitProbe | None, FaceEmbedding | None]] = {
                         "gait alone": (steps, None)
                     }
                     for spoil in _SPOILS:
                         face = _embedding(bench, Path(photo), spoil)
                         trials |= {
-                            f"{spoil} face alone": ([], face),
+                            f"{spoil} face alone": (None, face),
                             f"{spoil} face and gait": (steps, face),
                         }
                     for name, cues in trials.items():
-                        given = door.recogniser.verdict(
-                            door.recogniser.weigh(*cues, final=True), final=True
-                        ).person
+                        given = door.recogniser.verdict(door.recogniser.weigh(*cues)).person
                         right[name] += [given == who] * (who in half)
                         wrong[name].append(given not in (who, None))
     for name in right:
@@ -146,7 +177,7 @@ def clothes(bench: Bench) -> Iterator[Figure]:
                 _embedding(bench, path) for x, pan, path in probes if x == who and pan <= 45
             ]
             teaching[who] = [
-                teaches(door.recogniser.weigh([], p, final=True), who) for p in embeddings
+                is_sure(door.recogniser.weigh(None, p), "face", who, len(faces)) for p in embeddings
             ]
     coats = np.flatnonzero(walks.condition == "cl")
     firsts = coats[np.unique(np.c_[walks.person, walks.view][coats], axis=0, return_index=True)[1]]

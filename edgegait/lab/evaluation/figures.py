@@ -12,7 +12,7 @@ import numpy as np
 
 from edgegait.config import Settings
 from edgegait.errors import InputError
-from edgegait.gait.network import GaitModel
+from edgegait.gait.network import GaitModel, model_path
 from edgegait.lab import datasets
 from edgegait.lab.trials import Embedded, embed_casia
 
@@ -28,6 +28,7 @@ class Bench:
     matcher: str = "network"
     segmenter: str = "refined"
     environment: str = "air"
+    learns: bool = False  # whether a new door learns from the walks that are played to it
     submerged: bool = False  # video is seen through simulated water
 
     @property
@@ -40,7 +41,9 @@ class Bench:
     def settings(self) -> Settings:
         chosen = {key: getattr(self, key) for key in ("matcher", "segmenter", "environment")}
         faces = {"face_models": str(self.faces.absolute())} if self.faces else {}
-        return Settings().changed({"model": self.model_name} | chosen | faces)
+        return Settings().changed(
+            {"model": str(model_path(self.model_name).absolute())} | chosen | faces
+        )
 
     @cached_property
     def model(self) -> GaitModel:

@@ -11,9 +11,7 @@ from edgegait.gait.cycles import cycles_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.trials import Embedded, Trials, embed_casia, random_trials
-from edgegait.recognition.carried import calibration_in, cohort_in
-from edgegait.recognition.decision import Calibration
-from edgegait.recognition.gallery import Scores
+from edgegait.recognition.decision import Cue, decide
 
 CONDITIONS = ("nm", "bg", "cl")
 ROSTER_SIZES = (1, 5, 20)
@@ -81,15 +79,10 @@ def door(bench: Bench) -> Iterator[Figure]:
         yield Figure.share(f"{condition.upper()} named rightly", scores > threshold)
 
 
-def decision_figures(
-    trials: Trials, calibration: Calibration, name: str, walks: int
-) -> Iterator[Figure]:
+def decision_figures(trials: Trials, name: str, walks: int) -> Iterator[Figure]:
     """Walks recur under several rosters, so intervals rest on the number of `walks`."""
-    names = [str(column) for column in range(trials.similarity.shape[1])]
-    verdicts = [
-        calibration.weigh(Scores(*rows), names, final=True).verdict
-        for rows in zip(*trials.scores, strict=True)
-    ]
+    names = [str(column) for column in range(trials.log_ratios.shape[1])]
+    verdicts = [decide([Cue("gait", names, row)], len(names)) for row in trials.log_ratios]
     named = np.array([int(verdict.person or -1) for verdict in verdicts])
     alarm = np.array([verdict.status == "stranger" for verdict in verdicts])
     strangers, enrolled = trials.is_stranger, ~trials.is_stranger
@@ -115,35 +108,28 @@ def decision_figures(
 def roster_figures(bench: Bench, walks: Embedded, sizes: Iterable[int]) -> Iterator[Figure]:
     """For few people, where it takes many rosters to draw each of them equally often."""
     for size in sizes:
-        trials = random_trials(walks, cohort_in(bench.model), size, 200)
-        yield from decision_figures(
-            trials, calibration_in(bench.model), f"{size} enrolled", int((~walks.enrolled).sum())
-        )
+        trials = random_trials(bench.model, walks, size, 40)
+        yield from decision_figures(trials, f"{size} enrolled", int((~walks.enrolled).sum()))
 
 
 def rosters(bench: Bench) -> Iterator[Figure]:
     walks = bench.validation
     for other_view in False, True:
         for size in ROSTER_SIZES:
-            trials = random_trials(walks, cohort_in(bench.model), size, 12, other_view=other_view)
+            trials = random_trials(bench.model, walks, size, 6, other_view=other_view)
             name = f"{size} enrolled at {'another' if other_view else 'the same'} view"
-            yield from decision_figures(
-                trials, calibration_in(bench.model), name, int((~walks.enrolled).sum())
-            )
+            yield from decision_figures(trials, name, int((~walks.enrolled).sum()))
 
 
 def casia_a(bench: Bench) -> Iterator[Figure]:
     files = sorted(datasets.existing(bench.data / "casia-a").glob("*.npz"))
     walks = Embedded.of(
+        bench.model,
         (
-            person,
-            "nm",
-            int(key[:2]),
-            key[-1] in "12",
-            bench.model.embedding(cycles_of(masks, datasets.FPS, None)),
-        )
-        for person, path in enumerate(files)
-        for key, masks in datasets.packed_masks(path)
+            (person, "nm", int(key[:2]), key[-1] in "12", cycles_of(masks, datasets.FPS, None))
+            for person, path in enumerate(files)
+            for key, masks in datasets.packed_masks(path)
+        ),
     )
     for view in np.unique(walks.view):
         yield Figure.share(f"direction {view:02}", ranks(walks, "nm", view, view) == 0)

@@ -17,12 +17,12 @@ from edgegait.baselines.matcher import rows_of
 from edgegait.baselines.method import Method
 from edgegait.compute.arrays import Floats, unit
 from edgegait.gait.cycles import Cycle, cycles_of
-from edgegait.gait.embedding import vector_of
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import CONDITIONS
 from edgegait.lab.evaluation.site import door_with
 from edgegait.lab.evaluation.video import kth_walks
+from edgegait.recognition.decision import belief
 from edgegait.roster.records import NewWalk
 
 _TIMED_WALKS = 50
@@ -85,9 +85,9 @@ def _casia(bench: Bench) -> tuple[list[datasets.CasiaWalk], list[list[Cycle]]]:
 def _described(bench: Bench, name: str) -> Described:
     (walks, cycles), start = _casia(bench), time.process_time()
     if name == "network":
-        embeddings = map(bench.model.embedding, cycles)
+        embeddings = map(bench.model.vector, cycles)
         kind: type[Method] = Cosine
-        rows = [np.empty(0) if s is None else vector_of(s)[None] for s in embeddings]
+        rows = [np.empty(0) if s is None else s[None] for s in embeddings]
     else:
         kind = method = gait_method(name)
         rows = [rows_of(method, own) for own in cycles]
@@ -173,13 +173,9 @@ def _kth(bench: Bench, name: str) -> list[float]:
         }
         with door_with(replace(bench, matcher=name), enrolled) as door:
             for clip, walk in ((c, w) for c in clips if c[-1] == "b" for w in clips[c]):
-                cues = door.recogniser.weigh(
-                    door.recogniser.features(walk.cycles()), None, final=True
-                )
-                first = cues[0].likeliest if cues else None
-                outcomes.append(
-                    (clip[:8], clip[:8] in half, first, door.recogniser.verdict(cues, final=True))
-                )
+                cues = door.recogniser.weigh(door.recogniser.probe(walk))
+                first = belief(cues, 1).person if cues else None
+                outcomes.append((clip[:8], clip[:8] in half, first, door.recogniser.verdict(cues)))
     own = [(who, first, verdict) for who, enrolled, first, verdict in outcomes if enrolled]
     shares = (
         [first == who for who, first, _ in own],

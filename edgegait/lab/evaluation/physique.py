@@ -12,7 +12,7 @@ import numpy as np
 
 from edgegait.config import Settings
 from edgegait.gait.cycles import cycles_of
-from edgegait.gait.network import LOADS, carrying_of
+from edgegait.gait.network import LOADS
 from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
@@ -22,6 +22,7 @@ from edgegait.synthetic import figure
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import approach
 from edgegait.synthetic.scene import Scene
+from edgegait.traits import carrying as loads
 from edgegait.traits.calibration import calibrate
 from edgegait.traits.custom import SIGNIFICANCE, Memory, style
 from edgegait.traits.physique import physique
@@ -108,8 +109,8 @@ def carrying(bench: Bench) -> Iterator[Figure]:
     """A label that is left out counts as a miss."""
     outcomes = defaultdict(list)
     for walk in datasets.casia_b(bench.data, datasets.VALIDATION_PEOPLE):
-        found = carrying_of(
-            [bench.model.read(c) for c in cycles_of(walk.masks, datasets.FPS, None)]
+        found = loads.carrying(
+            [bench.model.describe(c) for c in cycles_of(walk.masks, datasets.FPS, None)]
         )
         truth = LOADS[("nm", "bg", "cl").index(walk.condition)]
         outcomes[truth].append(found and found.label == truth)

@@ -13,9 +13,9 @@ import numpy as np
 from edgegait.gait.cycles import cycles_of
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import decision_figures
-from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
-from edgegait.lab.trials import Embedded, random_trials
-from edgegait.recognition.carried import calibration_in, cohort_in
+from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.footage import Frames
+from edgegait.lab.trials import Embedded, Labelled, random_trials
 from edgegait.roster.records import NewWalk
 from edgegait.synthetic import household, light
 from edgegait.synthetic.camera import Camera
@@ -119,19 +119,15 @@ def placement(bench: Bench) -> Iterator[Figure]:
 def crowd(bench: Bench) -> Iterator[Figure]:
     """From exact masks, without the vision stage."""
 
-    def row(person: int, take: int) -> tuple[int, str, int, bool, np.ndarray | None]:
+    def row(person: int, take: int) -> Labelled:
         walk = approach(person, take, start_s=0)
         times = np.arange(0, walk.end_s, 1 / _FPS).tolist()
         masks = [DOORWAY.camera.paint(walk.solids(seconds)) for seconds in times]
-        return (
-            person,
-            "nm",
-            0,
-            take < _ENROLLED_WALKS,
-            bench.model.embedding(cycles_of(masks, _FPS, None)),
-        )
+        return (person, "nm", 0, take < _ENROLLED_WALKS, cycles_of(masks, _FPS, None))
 
-    walks = Embedded.of(row(person, take) for person in range(_CROWD) for take in range(3))
+    walks = Embedded.of(
+        bench.model, (row(person, take) for person in range(_CROWD) for take in range(3))
+    )
     for size in 1, 20, _CROWD_ENROLLED:
-        trials = random_trials(walks, cohort_in(bench.model), size, 2000 // size)
-        yield from decision_figures(trials, calibration_in(bench.model), f"{size} enrolled", _CROWD)
+        trials = random_trials(bench.model, walks, size, 200 // (size + 1) + 3)
+        yield from decision_figures(trials, f"{size} enrolled", _CROWD)

@@ -9,20 +9,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edgegait.compute.arrays import Image
+from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.events import Visit
 from edgegait.face.models import FaceEmbedding
+from edgegait.face.tracker import FaceTrack
 from edgegait.gait.walk import Walk
 from edgegait.lab.datasets import FPS
 from edgegait.lab.evaluation.figures import Bench, Figure
+from edgegait.lab.footage import Frames
 from edgegait.matchers import face_models_of
 from edgegait.people.enrolment import EmbeddedWalk, read_clip
 from edgegait.pipeline import Pipeline
 from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
+from edgegait.tracking.tracklet import Progress
 from edgegait.vision.boxes import Box
-
-Frames = Iterable[tuple[Image, float]]
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,11 @@ def stored(masks: Image) -> NewWalk:
 
 @contextmanager
 def door_with(
-    bench: Bench, people: Mapping[str, list[NewWalk]], faces: Mapping[str, FaceEmbedding] = {}
+    bench: Bench,
+    people: Mapping[str, list[NewWalk]],
+    faces: Mapping[str, FaceEmbedding] = {},
+    *,
+    learns: bool = True,
 ) -> Iterator[Pipeline]:
     with TemporaryDirectory() as folder:
         models = face_models_of(Path(folder), bench.settings)
@@ -65,8 +71,28 @@ def door_with(
             for name in dict.fromkeys([*filter(people.get, people), *faces]):
                 photos = [models.photo(faces[name])] if models and name in faces else []
                 roster.enrol(name, ["identity"], people.get(name, []), photos)
-        with closing(Pipeline.at(Path(folder), bench.settings)) as pipeline:
+        with closing(Pipeline.at(Path(folder), bench.settings, learns=learns)) as pipeline:
             yield pipeline
+
+
+class SharedCamera(Pipeline):
+    """Tracks each clip once for many doors, which give the visits that they would have alone."""
+
+    def __init__(self, settings: Settings, doors: list[Pipeline]) -> None:
+        super().__init__(settings)
+        self._doors = doors
+        self._heard_by: dict[int, list[Visit]] = {}
+
+    def show(self, frames: Frames, doors: Iterable[int]) -> dict[int, list[Visit]]:
+        """The messages of each of these doors."""
+        self._heard_by = {door: list[Visit]() for door in doors}
+        play(self, frames)
+        return self._heard_by
+
+    def _report(self, progress: list[Progress], faces: list[FaceTrack]) -> list[Visit]:
+        for door, messages in self._heard_by.items():
+            messages += self._doors[door]._report(progress, faces)
+        return []
 
 
 def play(pipeline: Pipeline, frames: Frames) -> list[Visit]:

@@ -18,7 +18,8 @@ from edgegait.gait.walk import Walk
 from edgegait.lab import datasets
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.masks import roster_figures
-from edgegait.lab.evaluation.site import Frames, Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.evaluation.site import Pass, door_with, pass_figures, play, takes_of
+from edgegait.lab.footage import Frames
 from edgegait.lab.trials import Embedded
 from edgegait.people.enrolment import EmbeddedWalk, tracklets_in
 from edgegait.synthetic.water import submerged
@@ -40,11 +41,11 @@ def _half_enrolled(
             for name, clips in probes.items():
                 for clip, spans in clips.items():
                     messages = play(pipeline, _frames(bench, clip))
-                    passes += [Pass(name, name in half, own) for own in _by_pass(messages, spans)]
+                    passes += [Pass(name, name in half, own) for own in by_pass(messages, spans)]
     return passes
 
 
-def _by_pass(messages: list[Visit], spans: list[tuple[float, float]]) -> list[list[Visit]]:
+def by_pass(messages: list[Visit], spans: list[tuple[float, float]]) -> list[list[Visit]]:
     """A visit belongs to the one pass that it overlaps most, if any."""
     passes: list[list[Visit]] = [[] for _ in spans]
     for visit in (message for message in messages if message.phase == "ended"):
@@ -64,15 +65,21 @@ def _takes(bench: Bench, clip: str) -> list[EmbeddedWalk]:
     return takes_of(bench, _frames(bench, clip))
 
 
-def _kth(
-    bench: Bench, enrols: Callable[[str], bool], probes: Callable[[str], bool]
-) -> Iterator[Figure]:
+def kth_passes(bench: Bench) -> dict[str, Spans]:
+    """For each person and clip, the start and end of each pass in seconds."""
     folder = bench.data / "kth"
     spans: dict[str, Spans] = defaultdict(lambda: defaultdict(list))
     with datasets.existing(folder / "passes.csv").open() as file:
         for row in csv.DictReader(file):
             span = int(row["first_frame"]) / datasets.FPS, int(row["last_frame"]) / datasets.FPS
             spans[row["person"]][str(folder / row["clip"])].append(span)
+    return spans
+
+
+def _kth(
+    bench: Bench, enrols: Callable[[str], bool], probes: Callable[[str], bool]
+) -> Iterator[Figure]:
+    spans = kth_passes(bench)
     gallery = {
         name: [clip for clip in clips if enrols(clip[-8:-4])]
         for name, clips in sorted(spans.items())
@@ -107,13 +114,12 @@ def kth_elsewhere(bench: Bench) -> Iterator[Figure]:
 
 def kth_rosters(bench: Bench) -> Iterator[Figure]:
     """Small households, judged at the end of each walk that has a cycle."""
-    walks = Embedded.of(
-        (int(clip[6:8]), "all", 0, clip.endswith("a"), embedding)
+    walks = (
+        (int(clip[6:8]), "all", 0, clip.endswith("a"), walk.cycles())
         for clip, passes in kth_walks(bench).items()
         for walk in passes
-        if (embedding := bench.model.embedding(walk.cycles())) is not None
     )
-    return roster_figures(bench, walks, (1, 2, 5))
+    return roster_figures(bench, Embedded.of(bench.model, walks), (1, 2, 5))
 
 
 def _kth_with(bench: Bench, note: str) -> Iterator[Figure]:
@@ -153,10 +159,11 @@ def own_clips(bench: Bench) -> Iterator[Figure]:
 
 
 def own_walks(bench: Bench) -> Embedded:
-    return Embedded.of(
-        (person, "all", 0, half == 0, take.embedding)
+    walks = (
+        (person, "all", 0, half == 0, Walk.unpack(take.walk.masks).cycles())
         for half, people in enumerate(_own_halves(bench))
         for person, clips in enumerate(people.values())
         for clip in clips
         for take in _takes(bench, clip)
     )
+    return Embedded.of(bench.model, walks)

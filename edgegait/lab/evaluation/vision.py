@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgegait.capture.sources import VideoFile
-from edgegait.compute.arrays import Floats, Image
+from edgegait.compute.arrays import Floats, Image, window
 from edgegait.lab.datasets import existing, packed_masks
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.pipeline import Pipeline
@@ -17,22 +17,31 @@ from edgegait.synthetic.body import Body
 from edgegait.synthetic.figure import Shape, walker
 from edgegait.synthetic.masks import walking_masks
 from edgegait.vision.boxes import Box
-from edgegait.vision.shapes import Kind, Shapes, outline
+from edgegait.vision.person import Kind, PersonTest
 
 _FIRST_SCORED = {"office": 569, "pedestrian": 299}
 
 
 def cdnet(bench: Bench) -> Iterator[Figure]:
-    for scene, first in _FIRST_SCORED.items():
-        truths = np.load(existing(bench.data / "cdnet" / f"{scene}.npz"))["truth"]
+    return _f_measures(bench, "cdnet", _FIRST_SCORED)
+
+
+def sbi(bench: Bench) -> Iterator[Figure]:
+    scenes = "caviar1", "hallandmonitor", "humanbody2", "cavignal"
+    return _f_measures(bench, "sbi", dict.fromkeys(scenes, 0))
+
+
+def _f_measures(bench: Bench, folder: str, first_scored: dict[str, int]) -> Iterator[Figure]:
+    for scene, first in first_scored.items():
+        truths = np.load(existing(bench.data / folder / f"{scene}.npz"))["truth"]
         pipeline, right, wrong = Pipeline(bench.settings), 0, 0
-        frames = VideoFile(bench.data / "cdnet" / f"{scene}.mp4").frames()
+        frames = VideoFile(bench.data / folder / f"{scene}.mp4").frames()
         for index, (truth, (frame, seconds)) in enumerate(zip(truths, frames, strict=True)):
             pipeline.process(frame, seconds)
             assert pipeline.scene
             found = np.zeros(truth.shape, bool)
             for body in pipeline.scene.bodies_at(pipeline.pacer.ms):
-                found |= body.mask_in(Box(0, 0, *truth.shape[::-1])) > 0
+                found |= cv2.resize(body.mask_in(pipeline.scene.view), truth.shape[::-1]) > 127
             if index >= first:
                 right += int((found & (truth == 255)).sum())
                 wrong += int((found & (truth <= 50)).sum() + (~found & (truth == 255)).sum())
@@ -59,8 +68,29 @@ def shape_codebook(bench: Bench) -> Iterator[Figure]:
             )
         )
 
+    def square(mask: Image) -> Image:
+        (height, width), side = mask.shape, max(mask.shape) * 5 // 4
+        return window(
+            mask, (width - side) // 2, (height - side) // 2, side, side, cv2.BORDER_CONSTANT
+        )
+
+    def is_walker(mask: Image) -> bool:
+        """The network reads pixels too, so the outline is painted dark on a plain ground."""
+        frame = cv2.cvtColor(150 - square(mask) // 3, cv2.COLOR_GRAY2BGR)
+        left, top, width, height = cv2.boundingRect(square(mask))
+        box = Box(left, top, left + width, top + height)
+        return (
+            network.kind(frame, np.full_like(frame, 150), box, square(mask)[box.pixels])
+            is Kind.WALKER
+        )
+
     def rows(masks: list[Image]) -> Floats:
-        return np.array([outline(mask).mean(axis=2).ravel() for mask in masks])
+        return np.array(
+            [
+                cv2.resize(square(mask), (12, 12), interpolation=cv2.INTER_AREA).ravel()
+                for mask in masks
+            ]
+        )
 
     files = sorted(existing(bench.data / "casia-a").glob("*.npz"))
     people = cut(m for path in files for _, masks in packed_masks(path) for m in masks[15:-15:8])
@@ -74,15 +104,14 @@ def shape_codebook(bench: Bench) -> Iterator[Figure]:
         )
         for mask in rendered(shape, 60)
     ]
-    book, network = KMeans(128, n_init=1, random_state=0).fit(rows(rendered(walker, 400))), Shapes()
-    kept = Figure.share(
-        "network: real walkers kept", (network.kind(m) is Kind.WALKER for m in people)
+    book, network = (
+        KMeans(128, n_init=1, random_state=0).fit(rows(rendered(walker, 400))),
+        PersonTest(),
     )
+    kept = Figure.share("network: real walkers kept", (is_walker(m) for m in people))
     threshold = np.quantile(book.transform(rows(people)).min(axis=1), kept.value)
     yield kept
-    yield Figure.share(
-        "network: others refused", (network.kind(m) is not Kind.WALKER for m in others)
-    )
+    yield Figure.share("network: others refused", (not is_walker(m) for m in others))
     yield Figure.share(
         "codebook: others refused", book.transform(rows(others)).min(axis=1) > threshold
     )

@@ -12,7 +12,7 @@ import numpy as np
 from edgegait.compute.arrays import Image
 from edgegait.synthetic.body import Body
 from edgegait.synthetic.camera import Camera
-from edgegait.synthetic.figure import Outfit, Shape, Walk, walker
+from edgegait.synthetic.figure import Material, Outfit, Shape, Walk, walker
 from edgegait.synthetic.household import car
 
 _CANVAS = (320, 240)
@@ -24,6 +24,13 @@ class Figure:
     shadow: Image
     centre: tuple[float, float]
     height: int
+    photo: Image | None = None  # a real person's pixels, in place of the materials' colours
+
+    @classmethod
+    def real(cls, photo: Image, mask: Image) -> Figure:
+        left, top, width, height = cv2.boundingRect(mask)
+        materials = np.where(mask, np.uint8(Material.TOP), np.uint8(0))
+        return cls(materials, 0 * mask, (left + width / 2, top + height / 2), height, photo)
 
 
 @cache

@@ -23,7 +23,7 @@ _ASPECT = HEIGHT / WIDTH
 class OddCamera:
     stretch: float = 1  # of widths, as from pixels that are not square
     keystone: float = 0  # how much larger the head is than the middle
-    roll_rad: float = 0
+    roll_rad: float = 0  # what is left once the silhouettes are stood upright
     visible: float = 1  # the share of the body that a hedge leaves in view
     softness: float = 0  # of the outline, from 0 to 1
     fatness: float = 0  # of a softened outline, from -1 to 1
@@ -36,19 +36,19 @@ class OddCamera:
         return cls(
             stretch=float(np.exp(sometimes(0.5, -0.4, 0.3))),
             keystone=sometimes(0.45, 0, 0.35),
-            roll_rad=sometimes(0.3, 0, 0.33),
-            visible=1 - sometimes(0.2, 0.03, 0.35),
+            roll_rad=sometimes(0.3, 0, 0.14),
+            visible=1 - sometimes(0.2, 0.03, 0.28),
             softness=sometimes(0.7, 0, 1),
             fatness=rng.uniform(-0.7, 1),
         )
 
-    def __call__(self, templates: Tensor) -> Tensor:
+    def __call__(self, templates: Tensor, *, one_walk: bool = False) -> Tensor:
         """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
-        count, pictures = len(templates), templates.permute(0, 3, 1, 2) / 255
+        count, pictures = 1 if one_walk else len(templates), templates.permute(0, 3, 1, 2) / 255
         # Walks to the right are mirrored, and their roll with them.
         roll = self.roll_rad * uniform(count, -1, 1).sign()
         visible = 1 - (1 - self.visible) * uniform(count, 0.8, 1.2)
-        lean = self.keystone * uniform(count, -0.3, 0.3)  # it depends on where someone is
+        lean = self.keystone * uniform(count, -0.15, 0.15)  # it depends on where someone is
         x = X * (uniform(count, -1, 1).sign() if self.visible < 0.9 else 1)  # no feet to face by
         across, down = (
             x * roll.cos() + Y * _ASPECT * (roll.sin() + lean),
@@ -57,7 +57,9 @@ class OddCamera:
         across = across * visible * roll.cos() / self.stretch / (1 - self.keystone * down)
         down = (down - self.keystone * (1 - down**2) / 2 + 1) * visible - 1
         pictures = functional.grid_sample(
-            pictures, torch.stack([across, down], 3), align_corners=False
+            pictures,
+            torch.stack([across, down], 3).expand(len(pictures), -1, -1, -1),
+            align_corners=False,
         )
         if self.softness:
             soft = blurred(pictures).lerp(blurred(blurred(pictures)), self.softness)

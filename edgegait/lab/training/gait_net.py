@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgegait.gait.embedding import STRIPS
+from edgegait.gait.embedding import PER_STRIP, STRIPS
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 from edgegait.gait.templates import PHASES
 from edgegait.lab.training.layers import conv
 
-PER_STRIP, CHANNELS = 32, 512
+CHANNELS = 512
 _STEP = PHASES // 2
 
 

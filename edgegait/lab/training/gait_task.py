@@ -12,21 +12,21 @@ from torch.nn import functional
 
 from edgegait.compute.arrays import Image
 from edgegait.errors import InputError
-from edgegait.gait.embedding import STRIPS
+from edgegait.gait.embedding import PER_STRIP, STRIPS
 from edgegait.gait.network import INPUT, model_path
 from edgegait.lab.training.gait_augment import augment
 from edgegait.lab.training.gait_cameras import OddCamera
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
-from edgegait.lab.training.gait_inherit import inherit
-from edgegait.lab.training.gait_loads import with_loads
-from edgegait.lab.training.gait_net import PER_STRIP, Embedder, Trunk
+from edgegait.lab.training.gait_head import with_head
+from edgegait.lab.training.gait_net import Embedder, Trunk
 from edgegait.lab.training.gait_whitening import whitening
+from edgegait.lab.training.inherit import inherit_gait, inherited_whitening
 from edgegait.lab.training.layers import half_precision
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.recipe import GaitRecipe
 
 _CYCLES_EACH = 4
-_COHORT = 600
+_RIVALS = 200
 _ALIKE_WEIGHT = 3
 
 
@@ -60,8 +60,9 @@ class GaitTask(Task):
         self.prototypes = nn.Parameter(torch.randn(STRIPS, PER_STRIP, classes) * 0.1)
         if recipe.start_from and not (cache / "checkpoint.pt").exists():
             examples = torch.cat([self.batch()[0] for _ in range(6)])
-            inherit(model_path(recipe.start_from), trunk, embedder, examples)
-            self._place_prototypes()
+            inherit_gait(model_path(recipe.start_from), trunk, embedder, examples)
+            if recipe.steps:
+                self._place_prototypes()
 
     @torch.no_grad()
     def _place_prototypes(self) -> None:
@@ -116,14 +117,14 @@ class GaitTask(Task):
 
     @torch.no_grad()
     def finished(self) -> nn.Module:
-        last = whitening(self.network, self._real, self._rendered, self._rng)
+        if self._recipe.start_from and not self._recipe.steps:
+            last = inherited_whitening(model_path(self._recipe.start_from))
+        else:
+            last = whitening(self.network, self._real, self._rendered, self._rng)
         whitened = nn.Sequential(self.network, last)
-        return with_loads(whitened, self._real, self._recipe, self._rng, self._cache / "loads.pt")
-
-    def cohort(self) -> Image:
-        """Plain cycles of as many rendered people as there are."""
-        people = (index % len(self._rendered) for index in range(_COHORT))
-        return np.concatenate([self._rendered.cycles(person, 1, self._rng) for person in people])
+        return with_head(
+            whitened, self._real, self._rendered, self._recipe, self._rng, self._cache / "head.pt"
+        )
 
     def examples(self) -> Iterator[Image]:
         for _ in range(8):
@@ -131,7 +132,10 @@ class GaitTask(Task):
 
 
 def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
-    """Each strip alone must pick its person, by a margin of cosine."""
+    """Each strip alone must pick its person, by a margin of cosine, among a sample of people."""
+    rivals = torch.randperm(prototypes.shape[2])[:_RIVALS]
+    people, places = torch.unique(torch.cat([labels, rivals]), return_inverse=True)
+    prototypes, labels = prototypes[..., people], places[: len(labels)]
     cosines = (strips @ functional.normalize(prototypes, dim=1)).permute(1, 2, 0)
     margin = 0.2 * functional.one_hot(labels, cosines.shape[1])[..., None]
     targets = labels[:, None].expand(-1, STRIPS)

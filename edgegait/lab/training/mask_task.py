@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -12,9 +13,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgegait.compute.arrays import Image
+from edgegait.compute.runtime import shipped
+from edgegait.lab.training.inherit import inherit_layers
 from edgegait.lab.training.layers import Residual, conv, half_precision
 from edgegait.lab.training.loop import Task
-from edgegait.lab.training.mask_data import MaskData
+from edgegait.lab.training.mask_data import mask_sample
+from edgegait.lab.training.painter import Painter
 from edgegait.lab.training.recipe import MaskRecipe
 from edgegait.vision import refiner
 
@@ -56,14 +60,17 @@ class MaskTask(Task):
     input_name = refiner.INPUT
     free_axes: ClassVar = {0: "count", 2: "width"}
 
-    def __init__(self, recipe: MaskRecipe, rng: np.random.Generator) -> None:
+    def __init__(self, recipe: MaskRecipe, rng: np.random.Generator, data: Path | None) -> None:
         super().__init__()
         self.network = MaskNet()
-        self._recipe, self._rng, self._data = recipe, rng, MaskData(rng)
+        self._recipe, self._rng, self._painter = recipe, rng, Painter(rng, data)
         self._recent: deque[tuple[Image, Image]] = deque(maxlen=_REMEMBERED_CROPS)
+        if recipe.start_from_shipped:
+            crops = torch.from_numpy(np.concatenate(list(self.examples())))
+            inherit_layers(shipped("mask.onnx"), self.network, crops)
 
     def loss(self) -> Tensor:
-        self._recent.extend(self._data.sample() for _ in range(self._recipe.fresh))
+        self._recent.extend(mask_sample(self._painter) for _ in range(self._recipe.fresh))
         picks = [
             self._recent[i] for i in self._rng.integers(len(self._recent), size=self._recipe.batch)
         ]
@@ -79,4 +86,4 @@ class MaskTask(Task):
 
     def examples(self) -> Iterator[Image]:
         for _ in range(16):
-            yield np.stack([self._data.sample()[0] for _ in range(16)])
+            yield np.stack([mask_sample(self._painter)[0] for _ in range(16)])

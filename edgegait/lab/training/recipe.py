@@ -11,7 +11,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Recipe(Struct, tag_field="network", forbid_unknown_fields=True, kw_only=True, frozen=True):
-    steps: Count
+    steps: Annotated[int, Meta(ge=0)]  # With none, an inherited network is only exported again.
     seed: Annotated[int, Meta(ge=0)] = 0
     muon_rate: Share = 0.02
     adam_rate: Share = 0.003
@@ -19,6 +19,7 @@ class Recipe(Struct, tag_field="network", forbid_unknown_fields=True, kw_only=Tr
 
 
 class MaskRecipe(Recipe, tag="mask", kw_only=True, frozen=True):
+    start_from_shipped: bool = False  # in place of random weights
     batch: Count = 32
     fresh: Count = 10  # crops rendered for each batch; recent ones fill the rest
 
@@ -30,6 +31,8 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     odd_camera: Share = (
         0.4  # of the doors, each of which sees half of a batch's real or rendered people
     )
+    head_steps: Count = 6000
+    doors: Count = 60  # of real people, and as many of rendered ones, for the calibrators
     start_from: str | None = (
         None  # a shipped model's name or an .onnx file, in place of random weights
     )
@@ -43,8 +46,9 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     outline: Share = 0.3
 
 
-class ShapeRecipe(Recipe, tag="shape", kw_only=True, frozen=True):
+class PersonRecipe(Recipe, tag="person", kw_only=True, frozen=True):
     batch: Count = 64
+    fresh: Count = 12
 
 
-AnyRecipe = GaitRecipe | MaskRecipe | ShapeRecipe
+AnyRecipe = GaitRecipe | MaskRecipe | PersonRecipe

@@ -13,23 +13,22 @@ import torch
 from edgegait.capture.sources import open_source
 from edgegait.config import Settings
 from edgegait.errors import InputError
-from edgegait.gait.embedding import STRIPS
+from edgegait.gait.cycles import cycles_of
 from edgegait.gait.network import GaitModel
 from edgegait.lab import datasets
-from edgegait.lab.calibration import calibrate, cohort_of
+from edgegait.lab.calibration.doors import Filmed
+from edgegait.lab.calibration.model import decision_metadata
 from edgegait.lab.training import loop
 from edgegait.lab.training.export import describe, export
 from edgegait.lab.training.gait_data import casia_walks, filmed_walks
-from edgegait.lab.training.gait_net import PER_STRIP
 from edgegait.lab.training.gait_task import GaitTask
 from edgegait.lab.training.mask_task import MaskTask
-from edgegait.lab.training.recipe import AnyRecipe, MaskRecipe, ShapeRecipe
-from edgegait.lab.training.shape_task import ShapeTask
-from edgegait.lab.trials import Embedded, embed_casia
+from edgegait.lab.training.person_task import PersonTask
+from edgegait.lab.training.recipe import AnyRecipe, GaitRecipe, MaskRecipe, PersonRecipe
+from edgegait.lab.walkers.people import MeshPeople
 from edgegait.people.enrolment import tracklets_in
-from edgegait.recognition.cohort import Cohort
 
-_HELD_OUT = 4  # without CASIA-B, every fourth of a user's people sets the thresholds
+_HELD_OUT = 4  # without CASIA-B, every fourth of a user's people is kept for calibration
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -53,18 +52,15 @@ class Run(msgspec.Struct, frozen=True):
     def export(self, folder: Path, model: Path) -> None:
         """Also leaves the float network in the folder, with what to_tflite.py needs."""
         task, files = self._task(folder), (folder / "float.onnx", folder / "int8.onnx")
-        step = loop.restore(task, folder / "checkpoint.pt")["step"]
+        step = loop.restore(task, folder / "checkpoint.pt")["step"] if self.recipe.steps else 0
         export(task, *files)
         np.save(folder / "examples.npy", np.concatenate(list(task.examples())))
         metadata = {"recipe": msgspec.json.encode(self.recipe).decode(), "step": str(step)}
         if isinstance(task, GaitTask):
-            metadata["vector_size"] = str(STRIPS * PER_STRIP)
-            describe(files[1], metadata)
+            assert isinstance(self.recipe, GaitRecipe)
+            meshes = MeshPeople(Path(self.data)) if self.data else None
             int8 = GaitModel.load(files[1])
-            walks = self._validation(int8)
-            cohort = cohort_of(np.array([int8.read_templates(t)[0] for t in task.cohort()]), walks)
-            metadata["cohort"] = msgspec.json.encode(cohort).decode()
-            metadata["thresholds"] = msgspec.json.encode(calibrate(walks, Cohort(cohort))).decode()
+            metadata |= decision_metadata(int8, self._validation(), meshes, self.recipe.doors)
         for file in files:
             describe(file, metadata)
         shutil.copyfile(files[1], model)
@@ -73,23 +69,18 @@ class Run(msgspec.Struct, frozen=True):
         torch.manual_seed(self.recipe.seed)
         # A resumed run must not see its first batches again.
         rng = np.random.default_rng([self.recipe.seed, loop.steps_done(folder / "checkpoint.pt")])
+        data = Path(self.data) if self.data else None
         task: loop.Task
         if isinstance(self.recipe, MaskRecipe):
-            task = MaskTask(self.recipe, rng)
-        elif isinstance(self.recipe, ShapeRecipe):
-            task = ShapeTask(self.recipe, rng)
+            task = MaskTask(self.recipe, rng, data)
+        elif isinstance(self.recipe, PersonRecipe):
+            task = PersonTask(self.recipe, rng, data)
         else:
             real = chain(
                 casia_walks(Path(self.data)) if self.data else [],
                 filmed_walks(self._own_people()[0]),
             )
-            task = GaitTask(
-                self.recipe,
-                rng,
-                real if self.recipe.real_people else [],
-                Path(self.data) if self.data else None,
-                folder,
-            )
+            task = GaitTask(self.recipe, rng, real if self.recipe.real_people else [], data, folder)
         return task.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
     def _own_people(self) -> tuple[list[list[Path]], list[list[Path]]]:
@@ -98,14 +89,19 @@ class Run(msgspec.Struct, frozen=True):
         held_out = [] if self.data else people[::_HELD_OUT]
         return [clips for clips in people if clips not in held_out], held_out
 
-    def _validation(self, model: GaitModel) -> Embedded:
+    def _validation(self) -> list[Filmed]:
         if self.data:
-            return embed_casia(model, datasets.casia_b(Path(self.data), datasets.VALIDATION_PEOPLE))
+            return [
+                Filmed.of(walk.person, ["nm", "bg", "cl"].index(walk.condition), walk.view, cycles)
+                for walk in datasets.casia_b(Path(self.data), datasets.VALIDATION_PEOPLE)
+                if (cycles := cycles_of(walk.masks, datasets.FPS, None))
+            ]
         if not self.clips:
-            raise InputError("thresholds are measured on real people: train with --data or --clips")
-        return Embedded.of(
-            (person, "all", 0, 2 * index < len(clips), model.embedding(tracklet.walk().cycles()))
+            raise InputError("calibration needs real people: train with --data or --clips")
+        return [
+            Filmed.of(person, 0, 0, cycles)
             for person, clips in enumerate(self._own_people()[1])
-            for index, clip in enumerate(map(str, clips))
+            for clip in map(str, clips)
             for tracklet in tracklets_in(clip, open_source(clip).frames(), Settings())
-        )
+            if (cycles := tracklet.walk().cycles())
+        ]

@@ -83,7 +83,9 @@ class MeshPeople:
             yield Walker(posed, ends, cycle_s / pace**0.55, stride_m)
 
     def _outermost(self, vertices: Integers) -> Integers:
-        return vertices[np.unique((self._mesh.base[vertices] @ SPHERE.T).argmax(axis=0))]
+        return np.asarray(
+            vertices[np.unique((self._mesh.base[vertices] @ SPHERE.T).argmax(axis=0))]
+        )
 
     def _dressed(
         self, rest: Floats, hair_m: float, rng: np.random.Generator

@@ -1,0 +1,1 @@
+"""Fits the calibrators on episodes at randomised doors, with people who were not trained on."""

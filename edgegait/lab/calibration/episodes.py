@@ -1,0 +1,130 @@
+"""An episode enrols some of a door's people, lets others pass, and then plays everybody."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from edgegait.compute.arrays import Floats, Integers, unit
+from edgegait.gait.embedding import PER_STRIP, STRIPS, Embedding
+from edgegait.lab.calibration.doors import Door
+from edgegait.recognition.body import compare_bodies
+from edgegait.recognition.cohort import Cohort
+from edgegait.recognition.gallery import Gallery
+from edgegait.recognition.similarity import GaitComparer
+from edgegait.recognition.site import Pool
+
+_ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
+_PROBES = 12  # of residents, and as many of strangers
+UNFAMILIAR = 0.7  # the share of episodes at a kind of camera that the network has never seen
+
+
+class Pairs(NamedTuple):
+    """Comparisons of a probe with one enrolled person each."""
+
+    features: Floats
+    is_same: Floats
+
+
+def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tuple[Pairs, Pairs]]:
+    """For each probe, the pairs of the gait cue and of the body cue."""
+    walks = _on_real_days(door, rng)
+    if rng.random() < UNFAMILIAR:
+        walks["vector"] = _unfamiliar(walks["vector"], door.camera, rng)
+    people = rng.permutation(np.unique(door.person[door.camera == 0]))
+    residents = np.sort(people[: min(rng.choice(_ROSTERS), len(people) // 2)])
+    rows = np.concatenate(list(_enrolled(door, residents, rng)))
+    owners = residents.searchsorted(door.person[rows])
+    gallery = Gallery(residents.astype(str).tolist(), owners, walks[rows])
+    comparer = GaitComparer(gallery, cohort)
+
+    is_free, is_resident = ~np.isin(np.arange(len(walks)), rows), np.isin(door.person, residents)
+    pool = Pool()
+    for row, weight in _passers_by(door, is_free, is_resident, rng):
+        pool.add(walks[row]["vector"], weight, pool.scene)
+        is_free[row] = False
+
+    # A resident is as likely to come in clothes that are enrolled as in others.
+    outfits = door.person * 1000 + door.day
+    is_worn = np.isin(outfits, outfits[rows])
+    is_free &= (door.camera == 0) | (rng.random() < 0.5)
+    groups = (
+        (is_resident & is_worn, _PROBES // 2),
+        (is_resident & ~is_worn, _PROBES // 2),
+        (~is_resident, 2 * _PROBES),
+    )
+    for group, count in groups:
+        for row in rng.permutation(np.flatnonzero(group & is_free))[:count]:
+            people, features, _ = comparer.compare(walks[row], pool)
+            is_same = residents[people] == door.person[row]
+            has_walk, bodies = compare_bodies(walks[row], gallery.only(people))
+            yield Pairs(features, is_same), Pairs(bodies, is_same[has_walk])
+
+
+def _enrolled(door: Door, residents: Integers, rng: np.random.Generator) -> Iterator[Integers]:
+    """Most households enrol a few walks on one day, and some have several outfits."""
+    days = 1 if rng.random() < 0.55 else rng.integers(2, 5)
+    walks_a_day, has_two_cameras = rng.choice([1, 2, 2, 4, 4]), rng.random() < 0.25
+    for person in residents:
+        own = rng.permutation(
+            np.flatnonzero((door.person == person) & ((door.camera == 0) | has_two_cameras))
+        )
+        for day in list(dict.fromkeys(door.day[own]))[:days]:
+            yield own[door.day[own] == day][:walks_a_day]
+
+
+def _passers_by(
+    door: Door, is_free: Floats, is_resident: Floats, rng: np.random.Generator
+) -> Iterator[tuple[int, float]]:
+    """None, or a few callers of whom some come often, and residents who went unrecognised."""
+    if rng.random() < 0.45:
+        return
+    camera = int(rng.random() < 0.15)  # The camera may have been moved since.
+    callers = rng.permutation(np.unique(door.person[~is_resident]))[: rng.integers(1, 9)]
+    is_there = is_free & (door.camera == camera)
+    for rank, person in enumerate(callers, 1):
+        for row in rng.permutation(np.flatnonzero(is_there & (door.person == person)))[
+            : 1 + 6 // rank
+        ]:
+            yield row, rng.uniform(0.2, 1)
+    for row in np.flatnonzero(is_there & is_resident & (rng.random(len(is_free)) < 0.15)):
+        yield int(row), rng.uniform(0.01, 0.6)
+
+
+def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
+    """Real days differ by more than these: in pace, and in ways that nobody has simulated."""
+    walks, outfit = (
+        door.embeddings.copy(),
+        np.unique(door.person * 1000 + door.day, return_inverse=True)[1],
+    )
+    hurried = rng.normal(0, 0.13, len(walks)) * (rng.random(len(walks)) < 0.12)
+    walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
+    walks["step"] *= np.exp(-hurried)
+    size = walks["vector"].shape[1]
+
+    def drift(groups: Integers, lengths: Floats | float) -> Floats:
+        return np.asarray((unit(rng.standard_normal((groups.max() + 1, size))) * lengths)[groups])
+
+    disguised = rng.random((outfit.max() + 1, 1)) < 0.1
+    walks["vector"] = unit(
+        walks["vector"]
+        + drift(outfit, rng.uniform(0, 0.6) + disguised * rng.uniform(0, 1.5, disguised.shape))
+        + drift(door.day.clip(0), rng.uniform(0, 0.8) * rng.random())  # the weather of each day
+        + drift(np.arange(len(walks)), rng.uniform(0, 0.8))  # ragged masks
+    )
+    return walks
+
+
+def _unfamiliar(vectors: Floats, camera: Integers, rng: np.random.Generator) -> Floats:
+    """Such a camera moves everybody one way, and leaves people fewer ways to differ."""
+    centred = vectors - vectors.mean(axis=0)
+    chief = np.linalg.qr(centred.T @ centred @ rng.standard_normal((vectors.shape[1], 8)))[0]
+    vectors = unit(vectors + rng.uniform(0, 0.6) * centred @ chief @ chief.T)
+    shifts = unit(
+        (rng.standard_normal((3, STRIPS, PER_STRIP)) * rng.lognormal(0, 0.5, (STRIPS, 1))).reshape(
+            3, -1
+        )
+    )
+    return unit(vectors + rng.uniform(0, 1.1) * unit(shifts[2] + 0.5 * shifts[camera]))

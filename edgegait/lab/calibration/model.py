@@ -1,0 +1,56 @@
+"""Measures all that a gait model carries in its file for making decisions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain, islice
+
+import msgspec
+import numpy as np
+import torch
+
+from edgegait.errors import InputError
+from edgegait.gait.network import GaitModel
+from edgegait.lab.calibration.doors import Filmed, real_doors, rendered_doors
+from edgegait.lab.calibration.fit import fit_gait
+from edgegait.lab.training.gait_cameras import OddCamera
+from edgegait.lab.walkers.filming import View
+from edgegait.lab.walkers.people import MeshPeople, capsule_days
+from edgegait.recognition.cohort import Cohort
+
+FEWEST_PEOPLE = 8
+COHORT = 600
+_COHORT_SEED = 10_000_000
+_EPISODES = 25  # at each door
+
+
+def cohort_of(model: GaitModel, meshes: MeshPeople | None) -> Cohort:
+    """Every model embeds the same walks, so that a door can carry its site over to a new one."""
+    torch.manual_seed(0)
+    vectors = []
+    for seed in range(_COHORT_SEED, _COHORT_SEED + COHORT):
+        rng = np.random.default_rng(seed)
+        walker = next(meshes.days(seed) if meshes and seed % 4 else capsule_days(seed))
+        while not (cycles := View.random(rng).film(walker, 1.6, rng).cycles()):
+            continue
+        templates = torch.from_numpy(Filmed.of(0, 0, 0, cycles[:1]).templates).float()
+        seen = OddCamera.random(rng)(templates) if seed % 3 else templates
+        vectors.append(model.read_templates(seen[0].clamp(0, 255).byte().numpy())[0])
+    return Cohort.of(np.array(vectors), f"{COHORT} {'meshes' if meshes else 'capsules'} 1")
+
+
+def decision_metadata(
+    model: GaitModel, walks: Sequence[Filmed], meshes: MeshPeople | None, doors: int
+) -> dict[str, str]:
+    """`walks` are of real people whom the model was not trained on."""
+    if (people := len({walk.person for walk in walks})) < FEWEST_PEOPLE:
+        raise InputError(
+            f"calibration needs {FEWEST_PEOPLE} validation people or more, not {people}"
+        )
+    cohort, rng = cohort_of(model, meshes), np.random.default_rng(0)
+    both = (
+        islice(real_doors(model, walks, rng), doors),
+        islice(rendered_doors(model, meshes, rng), doors),
+    )
+    carried = {"cohort": cohort, "calibration": fit_gait(chain(*both), cohort, _EPISODES, rng)}
+    return {key: msgspec.json.encode(value).decode() for key, value in carried.items()}
