@@ -94,7 +94,8 @@ def running(commands):
     with ExitStack() as stack:
         processes = {}
         for name, command in commands.items():
-            processes[name] = stack.enter_context(subprocess.Popen(command))
+            # Linux shares the processor by session, and these must not wait for each other.
+            processes[name] = stack.enter_context(subprocess.Popen(command, start_new_session=True))
             stack.callback(processes[name].kill)
         yield processes
 

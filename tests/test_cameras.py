@@ -209,15 +209,20 @@ def test_a_usb_camera_is_asked_for_mjpeg_and_then_for_anything(monkeypatch, clip
 
 
 @pytest.mark.parametrize(
-    ("source", "is_fit"), [("rtsp://127.0.0.1:1/door", False), ("0", False), ("picamera", True)]
+    ("source", "library", "is_fit"),
+    [
+        ("rtsp://127.0.0.1:1/door", "raise ModuleNotFoundError", False),
+        ("97", "__version__ = '10.0.0'", False),
+        ("picamera", "raise ModuleNotFoundError", True),
+    ],
 )
 def test_a_door_without_pyav_refuses_a_release_only_if_its_source_needs_it(
-    folder, tmp_path, source, is_fit
+    folder, tmp_path, source, library, is_fit
 ):
     (folder / "config.toml").write_text(f'source = "{source}"')
     (slot := tmp_path / "slot").mkdir()
     (slot / RELEASED).write_text("{}")
-    (slot / "av.py").write_text("raise ModuleNotFoundError('av')")
+    (slot / "av.py").write_text(library)
 
     def run(*words):
         paths = {"PYTHONPATH": os.pathsep.join([str(slot), *sys.path])}

@@ -6,6 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -20,6 +21,7 @@ from edgegait.config import Settings
 from edgegait.errors import InputError
 
 _BOARD_CAMERA = re.compile(r"(picamera|csi)(?::(\d))?")
+_OLDEST_AV = 17  # Raspberry Pi OS installs an older one with picamera2
 
 
 class Source(Protocol):
@@ -88,13 +90,13 @@ def _opened(text: str, settings: Settings, base: Path, folder: Path) -> Source:
 
 def _load_av() -> None:
     """It takes 18 MB, so it is loaded only for the sources that need it."""
-    try:
-        import_module("av")
-    except ImportError as error:
-        raise InputError(
-            "the source needs the library av (PyAV), which is missing; install it, or add its"
-            " wheel for this board to the release"
-        ) from error
+    with suppress(ImportError):
+        if int(import_module("av").__version__.split(".")[0]) >= _OLDEST_AV:
+            return
+    raise InputError(
+        f"the source needs the library av (PyAV) {_OLDEST_AV} or later, which is missing; install"
+        " it, or add its wheel for this board to the release"
+    )
 
 
 class Video(ABC):
