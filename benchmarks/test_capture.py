@@ -174,7 +174,7 @@ def test_every_kind_of_source_with_faces(clips, door, mosquitto, faces, tmp_path
     assert len({visit["device"] for visit in ended(visits)}) == 5
 
 
-def test_how_much_later_the_decision_comes(clips, door, mosquitto, tmp_path):
+def test_how_much_later_the_decision_comes(clips, door, edgegait, mosquitto, tmp_path):
     """Two services watch each stream. The walks begin 0.2 s apart in the key-frame interval."""
     played, walks = {}, 10
     for rows, is_constant in (360, False), (360, True), (1080, True):
@@ -185,6 +185,9 @@ def test_how_much_later_the_decision_comes(clips, door, mosquitto, tmp_path):
             if not part.exists():
                 footage.encode(footage.filmed([walk], 8), part, rows, constant=is_constant)
         played[name] = footage.joined(parts, tmp_path / f"{name}.mov")
+    # The walker is enrolled from this camera, so that each walk is decided as early as it can be.
+    enrolled = clips / "variable360-0.mov", clips / "constant360-5.mov"
+    assert edgegait("enrol", "one", *enrolled, "--consent=identity").code == 0
     server, messages = Rtsp(tmp_path, played), mosquitto.subscribe("edgegait/+/visit")
     commands = {
         device: [*run, *door(device, server.url_of(name))]
