@@ -77,7 +77,6 @@ def test_a_folder_of_photos_enrols_and_is_identified(edgegait, faces, photo, tmp
         (tmp_path / name).mkdir()
         shutil.copy(photo(1, series), tmp_path / name / "front.jfif")
         shutil.copy(photo(1, series, 15), tmp_path / name / "turned")
-    gallery = with_photos([str(tmp_path / "gallery")], Settings())
-    assert "2 photos" in edgegait("enrol", "one", *gallery, "--consent=identity").out
+    assert "2 photos" in edgegait("enrol", "one", tmp_path / "gallery", "--consent=identity").out
     visits = edgegait("identify", tmp_path / "probes", "--json").lines
     assert [visit["person"] for visit in visits] == ["one", "one"]

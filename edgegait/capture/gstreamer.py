@@ -20,7 +20,7 @@ from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.errors import InputError
 
-_SIZE = (1280, 720)
+_SIZE, _FPS = (1280, 720), 15
 _FIRST_WAIT_S, _WAIT_S = 10, 3
 _PIPE_BYTES = 1 << 20
 _LONGEST_EXPOSURE_NS = 16_000_000
@@ -42,9 +42,10 @@ class GStreamer:
     @classmethod
     def jetson(cls, sensor: int, settings: Settings) -> GStreamer:
         width, height = settings.camera_size or _SIZE
+        fps = max(round(settings.max_fps), _FPS)  # more frames would only be copied and passed over
         elements = (
             f"nvarguscamerasrc sensor-id={sensor} 'exposuretimerange=34000 {_LONGEST_EXPOSURE_NS}'"
-            f" ! video/x-raw(memory:NVMM),width={width},height={height},framerate=30/1"
+            f" ! video/x-raw(memory:NVMM),width={width},height={height},framerate={fps}/1"
             " ! nvvidconv ! video/x-raw,format=BGRx"
         )
         return cls(f"csi:{sensor}", elements, settings)
