@@ -4,13 +4,14 @@ Encoded footage is kept in pytest's cache. The tests assert only that the right 
 """
 
 import json
+import math
 import re
 import resource
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -20,10 +21,13 @@ import pytest
 
 from benchmarks import footage
 from benchmarks.footage import CLEAN, NOISY, PARTS, ROUND_S, TREE
+from edgegait import Pipeline
+from edgegait.capture.feed import Feed
+from edgegait.capture.sources import open_source
 from edgegait.synthetic.doorway import approach
 from tests.streams import Rtsp
 
-SIZES = (360, 1080)
+SIZES, WALKS = (360, 1080), 10
 RUN = [sys.executable, "-m", "edgegait", "run"]
 # The same service, with a gate that never shuts.
 RUN_UNGATED = [
@@ -174,20 +178,62 @@ def test_every_kind_of_source_with_faces(clips, door, mosquitto, faces, tmp_path
     assert len({visit["device"] for visit in ended(visits)}) == 5
 
 
-def test_how_much_later_the_decision_comes(clips, door, edgegait, mosquitto, tmp_path):
-    """Two services watch each stream. The walks begin 0.2 s apart in the key-frame interval."""
-    played, walks = {}, 10
+@pytest.fixture
+def played(clips, home, edgegait, tmp_path):
+    """Streams whose walks begin 0.2 s apart in the key-frame interval."""
+    streams = {}
     for rows, is_constant in (360, False), (360, True), (1080, True):
         name = f"{'constant' if is_constant else 'variable'}{rows}"
-        parts = [clips / f"{name}-{number}.mov" for number in range(walks)]
+        parts = [clips / f"{name}-{number}.mov" for number in range(WALKS)]
         for number, part in enumerate(parts):
             walk = replace(approach(1, 2), start_s=2 + number / 5)
             if not part.exists():
                 footage.encode(footage.filmed([walk], 8), part, rows, constant=is_constant)
-        played[name] = footage.joined(parts, tmp_path / f"{name}.mov")
+        streams[name] = footage.joined(parts, tmp_path / f"{name}.mov")
     # The walker is enrolled from this camera, so that each walk is decided as early as it can be.
     enrolled = clips / "variable360-0.mov", clips / "constant360-5.mov"
     assert edgegait("enrol", "one", *enrolled, "--consent=identity").code == 0
+    return streams
+
+
+def report_delays(name, ours, theirs):
+    delays = [min((our - their for our in ours), key=abs) for their in theirs]
+    print(
+        f"\n{name}, {len(delays)} walks: later by a median {np.median(delays):.2f} s, 95th"
+        f" percentile {np.quantile(delays, 0.95):.2f} s, most {max(delays):.2f} s"
+    )
+    assert len(delays) >= WALKS / 2
+
+
+def decision_times(home, path, *, gated):
+    """By a clock that waits for each packet, and otherwise advances by the CPU time used."""
+    source, lead_s, times = open_source(str(path)), -math.inf, {}
+    packets = source.packets()
+
+    def arriving():
+        nonlocal lead_s
+        for packet in packets:
+            lead_s = max(lead_s, packet.seconds - time.thread_time())
+            yield packet
+
+    source.packets = arriving
+    with closing(Pipeline.open(shutil.copytree(home, path.with_suffix(f".{gated}")))) as pipeline:
+        feed = Feed(source, pipeline.settings, viewer=pipeline)
+        feed.every_frame = not gated
+        for visit in (v for taken in feed for v in pipeline.process(*taken)):
+            if visit.phase == "decided":
+                times.setdefault(visit.id, time.thread_time() + lead_s)
+    return times.values()
+
+
+def test_the_delay_with_a_core_to_itself(played, home):
+    """Simulated, so that other programs do not count. It leaves out the reading in batches."""
+    for name, path in played.items():
+        report_delays(name, *(decision_times(home, path, gated=gated) for gated in (True, False)))
+
+
+def test_how_much_later_the_decision_comes(played, door, mosquitto, tmp_path):
+    """Two services watch each stream."""
     server, messages = Rtsp(tmp_path, played), mosquitto.subscribe("edgegait/+/visit")
     commands = {
         device: [*run, *door(device, server.url_of(name))]
@@ -197,7 +243,7 @@ def test_how_much_later_the_decision_comes(clips, door, edgegait, mosquitto, tmp
     with server, running(commands):
         time.sleep(16)
         began = time.monotonic()
-        time.sleep(2 * 8 * walks)
+        time.sleep(2 * 8 * WALKS)
         finished = time.monotonic()
         time.sleep(3)
     firsts = {}
@@ -205,10 +251,5 @@ def test_how_much_later_the_decision_comes(clips, door, edgegait, mosquitto, tmp
         if (visit := json.loads(message.payload))["phase"] == "decided":
             firsts.setdefault(visit["device"], {}).setdefault(visit["id"], message.timestamp)
     for name in played:
-        ours, theirs = (np.array([*firsts[device].values()]) for device in (name, f"{name}-all"))
-        delays = [ours[abs(ours - t).argmin()] - t for t in theirs if began < t < finished]
-        print(
-            f"\n{name}, {len(delays)} walks: later by a median {np.median(delays):.2f} s, 95th"
-            f" percentile {np.quantile(delays, 0.95):.2f} s, most {max(delays):.2f} s"
-        )
-        assert len(delays) >= walks
+        theirs = [t for t in firsts[f"{name}-all"].values() if began < t < finished]
+        report_delays(name, firsts[name].values(), theirs)

@@ -25,7 +25,16 @@ def saved(path, kind):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("a.jfif", "JPEG"), ("a", "JPEG"), ("a.gif", "GIF"), ("a.mp4", "PNG"), ("a.jpg", "WEBP"), ("b", "AVIF"), ("c", "TIFF"), ("d", "BMP")],
+    [
+        ("a.jfif", "JPEG"),
+        ("a", "JPEG"),
+        ("a.gif", "GIF"),
+        ("a.mp4", "PNG"),
+        ("a.jpg", "WEBP"),
+        ("b", "AVIF"),
+        ("c", "TIFF"),
+        ("d", "BMP"),
+    ],
 )
 def test_a_picture_is_read_whatever_its_name(tmp_path, name, kind):
     path = saved(tmp_path / name, kind)
