@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def gait_method(name: str) -> type[GaitMethod]:
-    """Imports the method only now, since each one needs libraries of its own."""
+    """Import a method's class on demand, since each method needs libraries of its own."""
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
     method: type[GaitMethod] = getattr(module, name.title().replace("-", ""))
     return method

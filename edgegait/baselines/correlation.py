@@ -23,7 +23,8 @@ class Correlation(GaitMethod):
 
     def _scores(self, rows: Floats) -> Floats:
         probes, shifts = rows.swapaxes(0, 1), []
-        for shift in 0, PHASES // 2:  # the templates start at a step, but of either foot
+        # Templates start at a step, but it may be a step of either foot.
+        for shift in 0, PHASES // 2:
             gallery = np.roll(self._gallery, shift, axis=0)
             both = probes @ gallery
             either = (probes**2).sum(axis=2)[..., None] + (gallery**2).sum(axis=1)[:, None] - both

@@ -18,13 +18,13 @@ from edgegait.traits.body import fit_legs, one_leg
 
 SAMPLES, _HARMONICS = 64, 8
 _USUAL_SWING = np.interp(np.arange(SAMPLES) / SAMPLES, [0, 0.62, 0.95, 1], [1, -1, 1, 1])
-_WARP = 3  # samples
+_WARP = 3  # the DTW window, in samples
 _SHORTEST_CYCLE_S = 0.6
 _HIDDEN, _DECAY = 250, 0.03
 
 
 def aligned(paths: Floats, swing: Floats) -> Floats:
-    """Paths (SAMPLES, …), warped so that the foot's `swing` follows the usual one."""
+    """Warp paths (SAMPLES, …) in time so that the foot's `swing` matches a typical one."""
     swing = 2 * (swing - swing.min()) / (np.ptp(swing) + 1e-9) - 1
     usual, own = np.array(dtw.warping_path(_USUAL_SWING, swing, window=_WARP)).T
     moments = np.bincount(usual, own) / np.bincount(usual)
@@ -32,8 +32,8 @@ def aligned(paths: Floats, swing: Floats) -> Floats:
 
 
 def middle_modes(signal: Floats) -> Floats:
-    """Without the first mode, which is noise, and the residue, which is drift."""
-    # A clean signal has no noise to fill the first mode, so it is given some.
+    """The signal without its first mode, which is noise, and its residue, which is drift."""
+    # A clean signal has no noise to fill the first mode, so a masking signal is added.
     masked = signal + 0.1 * np.ptp(signal) * (-1) ** np.arange(len(signal))
     sifter = EMD(FIXE=2)
     sifter.emd(masked / (scale := np.ptp(signal) + 1e-9), max_imf=5)
@@ -41,16 +41,19 @@ def middle_modes(signal: Floats) -> Floats:
 
 
 def spectra(paths: Floats, *, decompose: bool = True) -> Floats:
-    """(marker, feature), of paths (SAMPLES, marker, axis)."""
-    places = paths.mean(axis=0)  # the limbs' lengths, which the residue would take with it
-    if decompose:  # a single swing would pass for drift, so the cycle is set between two copies
+    """The features (marker, feature) of one cycle's paths (SAMPLES, marker, axis)."""
+    places = paths.mean(axis=0)  # These hold the limbs' lengths, which are lost with the residue.
+    if decompose:  # A single swing would be taken for drift, so the cycle is repeated.
         paths = np.apply_along_axis(middle_modes, 0, np.vstack([paths] * 3))[SAMPLES:-SAMPLES]
     sizes = np.abs(np.fft.rfft(paths, axis=0))[1 : _HARMONICS + 1]
     return np.hstack([np.sqrt(sizes).swapaxes(0, 1).reshape(paths.shape[1], -1), places])
 
 
 def marker_cycles(markers: Markers) -> list[Floats]:
-    """Each cycle's paths about the middle of the body, by the foot that strikes more often."""
+    """Each cycle's paths, relative to the body's centre.
+
+    Cycles are cut at the strikes of whichever foot has more of them.
+    """
     points = markers.points - markers.points.mean(axis=1, keepdims=True) * [1, 0, 1]
     (left, up, _), seconds = points.mean(axis=0).T, markers.seconds
     low, apart = (
@@ -72,7 +75,7 @@ def marker_cycles(markers: Markers) -> list[Floats]:
 
 
 class Emd(GaitMethod):
-    """At equal costs, the least Bayes risk is the greatest product of the markers' odds."""
+    """Multiplies the markers' probabilities, which minimises the Bayes risk at equal costs."""
 
     fewest_people, ceiling = 2, 0
 
@@ -82,7 +85,7 @@ class Emd(GaitMethod):
         return spectra(aligned(np.stack([joints.real, joints.imag], axis=2), joints[:, 1].real))
 
     def _fit(self, rows: Floats) -> None:
-        # In units of what varies within a person, so that steady features count for more.
+        # Features are scaled by their within-person deviation, so steady ones count for more.
         flat = rows.reshape(len(rows), -1)
         self._mean, self._scale = flat.mean(axis=0), spread_within(flat, self._owners, 0.02)
         self._networks = [

@@ -17,16 +17,18 @@ from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.matcher import Matcher
 from edgegait.roster.records import STORED
 
-ANGLES = (0, 15, 30, *range(90, 44, -5))  # the paper's, after those of a face turned less
+# The paper's angles are 90° to 45°. The first three are for a face that is turned less.
+ANGLES = (0, 15, 30, *range(90, 44, -5))
 _SIDE, _MARGIN = 84, 0.25
-_ZONES = (6, 22, 34, 54, 72)  # the rows that part head, forehead, eyes and nose, mouth and chin
+# These rows bound the zones: head, forehead, eyes and nose, mouth and chin.
+_ZONES = (6, 22, 34, 54, 72)
 _COLUMNS = slice(22, 62)
 _RADIUS = 26
 _DIRECTIONS = 8
 
 
 def _turned(face: Image, degrees: float) -> Image:
-    """As if it were painted on a cylinder, with the nose kept where alignment puts it."""
+    """Rotate a face as if it were on a cylinder, keeping the nose where alignment puts it."""
     angle = np.radians(degrees)
     across = (np.arange(_SIDE) - _SIDE / 2) / _RADIUS + 0.75 * np.sin(angle)
     seen = _SIDE / 2 + _RADIUS * np.sin(
@@ -36,7 +38,7 @@ def _turned(face: Image, degrees: float) -> Image:
 
 
 def _zones(face: Image) -> Floats:
-    """For each zone, how its shades and colours are spread, and the directions of its edges."""
+    """Each zone's quantiles of shade and colour, and its histogram of edge directions."""
     lab = cv2.cvtColor(face, cv2.COLOR_BGR2Lab).astype(np.float32)
     down, across = np.gradient(lab[..., 0])
     strength, direction = np.hypot(down, across), np.arctan2(down, across) % np.pi
@@ -57,7 +59,7 @@ class ZonesEmbedder:
     name, by_cosine = "face-zones", False
 
     def embed(self, portrait: Image, face: Face) -> Floats:
-        """The zones as seen, and as they would look from each of ANGLES."""
+        """The zones' features at each of ANGLES. The first is the face as it was seen."""
         aligned = face.aligned(portrait, _SIDE, _MARGIN)
         looks_left = face.landmarks[2].real < face.landmarks.real.mean()
         aligned = np.ascontiguousarray(aligned[:, ::-1] if looks_left else aligned)

@@ -35,7 +35,7 @@ def _spectra() -> Floats:
 
 
 def gabor_patches(cycle: Cycle) -> Floats:
-    """(rows, columns, 40): the strength of five scales and eight directions, on a grid."""
+    """The Gabor magnitudes on a grid (rows, columns, 40): five scales by eight orientations."""
     responses = fft.ifft2(fft.fft2(energy_image(cycle), _PADDED) * _spectra())
     first = _REACH + _STRIDE // 2
     grid = responses[:, first : _REACH + HEIGHT : _STRIDE, first : _REACH + WIDTH : _STRIDE]

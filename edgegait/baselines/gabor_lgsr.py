@@ -10,13 +10,13 @@ from edgegait.baselines.method import GaitMethod, squared_distances
 from edgegait.compute.arrays import Floats, unit
 
 COMPONENTS, _MOST_PATCHES = 48, 8000
-_RELEVANCE = 1.0  # patches' worth of the global mean in each adapted one
+_RELEVANCE = 1.0  # In MAP adaptation, the global mean counts as this many patches.
 _PLACE_WEIGHT = 0.3
 _SPARSITY, _LOCALITY, _STEPS = 0.1, 1.0, 60
 
 
 def _placed(rows: Floats) -> Floats:
-    """Each patch with where it lies, as (images, patches, features)."""
+    """Append each patch's position to its features, giving (images, patches, features)."""
     places = np.indices(rows.shape[1:3], np.float32).transpose(1, 2, 0) * _PLACE_WEIGHT
     joined = np.concatenate([rows, np.broadcast_to(places, (len(rows), *places.shape))], axis=3)
     return joined.reshape(len(rows), -1, joined.shape[-1])
@@ -42,7 +42,7 @@ class GaborLgsr(GaitMethod):
         self._step = 1 / np.linalg.eigvalsh(self._gram)[-1]
 
     def _adapted(self, rows: Floats) -> Floats:
-        """How far each image draws the global mixture's means toward its own patches."""
+        """How far MAP adaptation to each image shifts the means of the global mixture."""
         mixture, parts = self._mixture, []
         for patches in np.array_split(_placed(rows), len(rows) // 200 + 1):
             shares = mixture.predict_proba(np.concatenate(patches)).reshape(*patches.shape[:2], -1)
@@ -50,7 +50,7 @@ class GaborLgsr(GaitMethod):
             shifts = (shares.swapaxes(1, 2) @ patches - counts * mixture.means_) / (
                 counts + _RELEVANCE
             )
-            # All components count alike, so that those which a coat moves cannot drown the rest.
+            # Each shift is normalised, so that the components that a coat moves cannot dominate.
             parts.append(
                 unit((shifts / np.sqrt(mixture.covariances_))[..., :-2]).reshape(len(patches), -1)
             )
@@ -64,7 +64,7 @@ class GaborLgsr(GaitMethod):
         return self._rule(np.sqrt(np.maximum(errors, 1e-6)), self._sizes(weights))
 
     def represent(self, probes: Floats) -> Floats:
-        """Weights of enrolled images that rebuild each probe from few people, and near ones."""
+        """Weights of gallery images that reconstruct each probe from a few nearby people."""
         apart = self._by_person(squared_distances(probes, self._gallery), np.minimum)
         penalty = (
             self._step * _SPARSITY * np.exp((apart - apart.min(axis=1, keepdims=True)) / _LOCALITY)

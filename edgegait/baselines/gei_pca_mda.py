@@ -12,7 +12,8 @@ from edgegait.baselines.method import Nearest
 from edgegait.compute.arrays import Floats
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 
-# Rows cut from the bottom, as by a shadow or another floor; and the width and lean of another view.
+# Each is (cut, width, lean). Cutting rows from the bottom imitates a shadow or another floor. Width
+# and lean imitate another view.
 DISTORTIONS = [
     (0, 1, 0),
     (2, 1, 0),
@@ -41,7 +42,8 @@ class GeiPcaMda(Nearest):
         self._pca = PCA(min(len(expanded) // 3, _MOST_COMPONENTS), random_state=0)
         self._mda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.02)
         owners = self._owners.repeat(len(DISTORTIONS))
-        # Distances are in units of the roster's own spread, so that rehearsals on part of it hold.
+        # Distances are scaled by the roster's own spread, so that thresholds found by
+        # cross-validation on part of the roster hold for all of it.
         self._scale = self._mda.fit_transform(self._pca.fit_transform(expanded), owners).std()
 
     def _embed(self, rows: Floats) -> Floats:

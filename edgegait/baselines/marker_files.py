@@ -33,7 +33,7 @@ def _read(path: Path, settings: Settings) -> Markers:
 
 
 def _walk_of(markers: Markers, path: Path, settings: Settings) -> NewWalk:
-    """Its cycles' paths take the place of masks."""
+    """A walk for the roster, which stores its cycles' marker paths in place of masks."""
     if len(markers.names) > _MOST_MARKERS:
         raise InputError(f"{path}: more than {_MOST_MARKERS} markers")
     if not (cycles := marker_cycles(markers)[:_MOST_CYCLES]):
@@ -52,7 +52,7 @@ def _features(packed: bytes) -> dict[str, Floats]:
 
 
 class MarkerMatcher:
-    """It uses the markers that all enrolled files have."""
+    """Identifies marker files, using only the markers that every enrolled file has."""
 
     def __init__(self, roster: Roster, settings: Settings) -> None:
         stored = [(name, roster.masks(walk)) for walk, name, _ in roster.vectors("", MARKERS)]

@@ -40,7 +40,7 @@ def is_marker_file(text: str) -> bool:
 
 
 def read_markers(path: Path) -> Markers:
-    """Turned so that x is to the walker's left, y up, and z the way that they walk."""
+    """Read a marker file, rotated so that x is to the walker's left, y is up and z is ahead."""
     names, seconds, points = (_c3d if path.suffix.lower() == ".c3d" else _csv)(path)
     if len(seconds) < 10 or not (np.diff(seconds) > 0).all():
         raise InputError(f"{path}: it needs ten rows or more, with rising times")
@@ -54,7 +54,10 @@ def read_markers(path: Path) -> Markers:
 
 
 def _upright(path: Path, points: Floats) -> Floats:
-    """A body is tallest along the vertical, and its size tells the unit."""
+    """Rotate the points and convert them to metres.
+
+    The vertical is the axis along which the body is longest, and that length reveals the unit.
+    """
     extents = np.ptp((points - points[:, :1]).mean(axis=0), axis=0)
     up = np.eye(3)[extents.argmax()]
     way = (points[-1] - points[0]).mean(axis=0) * (1 - up)
@@ -99,7 +102,7 @@ def _c3d(path: Path) -> tuple[list[str], Floats, Floats]:
     file = io.BytesIO(read_bounded(path, LARGEST_BYTES))
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of missing force plates
+            warnings.simplefilter("ignore")  # It warns of missing force plates.
             reader = c3d.Reader(file)
             frames = np.array([points for _, points, _ in reader.read_frames()], float)
             labels = [label.strip().casefold() for label in reader.point_labels[: frames.shape[1]]]

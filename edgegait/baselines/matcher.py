@@ -20,37 +20,42 @@ from edgegait.recognition.matcher import GaitMatcher, GaitProbe, stored_walk
 from edgegait.roster.store import Roster
 
 _FOLDS = 4
-_LET_THROUGH, _FALSE_ALARMS = 0.005, 0.02
-_SLOPE = 2.0  # the log ratio that a deviation of strangers' scores is worth
-Enrolled = Sequence[tuple[str, Floats]]  # each walk's person and rows, by person
+_FALSE_ACCEPTS, _FALSE_ALARMS = 0.005, 0.02
+_SLOPE = 2.0  # the log-likelihood ratio per standard deviation of strangers' scores
+Enrolled = Sequence[tuple[str, Floats]]  # each walk's person and feature rows, grouped by person
 
 
 class Fitted:
-    """Some people are left out in turn to play strangers, and some walks to play their owners."""
+    """A method that is fitted to the roster, with thresholds from cross-validation.
+
+    Held-out people give the impostor scores, and held-out walks of the others the genuine ones.
+    """
 
     def __init__(self, kind: type[Method], enrolled: Enrolled) -> None:
         self.names = list(dict(enrolled))
         owners = np.array([self.names.index(name) for name, _ in enrolled])
         walks = [rows for _, rows in enrolled]
         self.method = kind.of(walks, owners)
-        strangers, owned = _rehearse(kind, walks, owners)
+        strangers, genuine = _cross_validate(kind, walks, owners)
         self._mean, self._deviation = strangers.mean(), strangers.std(ddof=1) + 1e-9
-        self._known = _bound(self._scaled(strangers), 1 - _LET_THROUGH)
+        self._known = _prediction_bound(self._scaled(strangers), 1 - _FALSE_ACCEPTS)
         self._stranger = -math.inf
-        if len(owned) > 1:
-            self._stranger = min(_bound(self._scaled(owned), _FALSE_ALARMS), 1, self._known - 1)
+        if len(genuine) > 1:
+            self._stranger = min(
+                _prediction_bound(self._scaled(genuine), _FALSE_ALARMS), 1, self._known - 1
+            )
 
     @classmethod
     def if_possible(cls, kind: type[Method], enrolled: Enrolled) -> Fitted | None:
-        """None if too few are enrolled for anyone to play the stranger."""
+        """Fit the method, or return None if too few people are enrolled to hold one out."""
         return cls(kind, enrolled) if len(dict(enrolled)) > kind.fewest_people else None
 
     def cue(self, rows: Floats, kind: Literal["gait", "face"] = "gait") -> Cue:
-        """The ratios are set so that the usual costs decide at the two measured bounds."""
+        """Log-likelihood ratios, set so that the default costs decide at the two thresholds."""
         scores = self._scaled(self.method.similarity([rows])[0])
         naming = log_odds_needed(len(self.names))
         ratios = naming + _SLOPE * (scores - self._known)
-        if scores.max() >= self._stranger:  # Nobody is called a stranger above that bound.
+        if scores.max() >= self._stranger:  # Nobody is called a stranger above this threshold.
             ratios[scores.argmax()] = max(ratios.max(), math.log(len(ratios) / 2))
         else:
             ratios = np.minimum(
@@ -59,13 +64,15 @@ class Fitted:
         return Cue(kind, self.names, ratios)
 
     def _scaled(self, scores: Floats) -> Floats:
-        """In deviations of strangers' scores."""
+        """Z-normalise scores by the mean and deviation of strangers' scores."""
         return np.asarray((scores - self._mean) / self._deviation)
 
 
-def _rehearse(kind: type[Method], walks: list[Floats], owners: Floats) -> tuple[Floats, Floats]:
+def _cross_validate(
+    kind: type[Method], walks: list[Floats], owners: Floats
+) -> tuple[Floats, Floats]:
     strangers: list[float] = []
-    owned: list[float] = []
+    genuine: list[float] = []
     places = np.arange(len(owners)) - owners.searchsorted(owners)
     sizes, folds = np.bincount(owners)[owners], min(_FOLDS, owners[-1] + 1)
     for fold in range(folds):
@@ -74,18 +81,21 @@ def _rehearse(kind: type[Method], walks: list[Floats], owners: Floats) -> tuple[
         method = kind.of([walks[i] for i in np.flatnonzero(~is_probe)], owners[~is_probe])
         best = method.similarity([walks[i] for i in np.flatnonzero(is_probe)]).max(axis=1)
         strangers += best[is_stranger[is_probe]].tolist()
-        owned += best[~is_stranger[is_probe]].tolist()
-    return np.array(strangers), np.array(owned)
+        genuine += best[~is_stranger[is_probe]].tolist()
+    return np.array(strangers), np.array(genuine)
 
 
-def _bound(scores: Floats, share: float) -> float:
-    """What that share of new scores will stay under. With few to go by, it lies further out."""
+def _prediction_bound(scores: Floats, share: float) -> float:
+    """The value that `share` of new scores will stay under, by Student's t.
+
+    The fewer the scores, the further it lies from their mean.
+    """
     reach = student.ppf(share, len(scores) - 1) * math.sqrt(1 + 1 / len(scores))
     return float(scores.mean() + reach * scores.std(ddof=1))
 
 
 class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
-    """While `executor` fits it to a changed roster, it has no answer."""
+    """A matcher that gives no answer while `executor` is fitting it to a changed roster."""
 
     def __init__(
         self, kind: type[GaitMethod], roster: Roster, environment: str, executor: Executor
@@ -96,7 +106,7 @@ class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
         super().__init__(roster)
 
     def describe(self, cycle: Cycle) -> Callable[[], Floats]:
-        """Only the cycles that are chosen in the end are worked on."""
+        """Defer the feature extraction, so that it runs only for the cycles that are chosen."""
         return cache(partial(self._kind.describe, cycle))
 
     def _load(self) -> None:

@@ -1,4 +1,4 @@
-"""What a paper's method is, and the steps that several share."""
+"""The base classes of the papers' methods, and the steps that several share."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ M = TypeVar("M", bound="Method")
 
 
 class Method(ABC):
-    """Made from rows of features, whose `owners` count up from 0. Each owner's lie together."""
+    """A classifier that is fitted to rows of features.
+
+    `owners` numbers each row's person from 0, and one person's rows are adjacent.
+    """
 
     fewest_people = 1
     ceiling: float | None = None  # the score of a perfect match, if there is one
@@ -25,7 +28,7 @@ class Method(ABC):
     def __init__(self, rows: Floats, owners: Integers) -> None:
         self._owners, self.people = owners, int(owners[-1]) + 1
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of slow convergence, which a small roster brings
+            warnings.simplefilter("ignore")  # Small rosters cause warnings of slow convergence.
             self._fit(rows)
 
     @classmethod
@@ -34,14 +37,14 @@ class Method(ABC):
         return cls(np.concatenate(walks), numbers.repeat([len(walk) for walk in walks]))
 
     def walk_scores(self, walks: Sequence[Floats]) -> Floats:
-        """(walks, people): the mean over each walk's rows. Higher is more alike."""
+        """The mean score (walks, people) over each walk's rows. Higher means more similar."""
         sizes = np.array([len(walk) for walk in walks])
         totals = np.add.reduceat(self._scores(np.concatenate(walks)), sizes.cumsum() - sizes)
         means: Floats = totals / sizes[:, None]
         return means
 
     def similarity(self, walks: Sequence[Floats]) -> Floats:
-        """The scores on a scale without a ceiling, on which strangers' spread evenly."""
+        """The walks' scores on an unbounded scale, where strangers' scores are not skewed."""
         scores = self.walk_scores(walks)
         return scores if self.ceiling is None else -np.log(np.maximum(self.ceiling - scores, 1e-4))
 
@@ -52,7 +55,7 @@ class Method(ABC):
     def _scores(self, rows: Floats) -> Floats: ...
 
     def _by_person(self, columns: Floats, combine: Any = np.maximum) -> Floats:
-        """From a column for each enrolled row to one for each person."""
+        """Combine the columns of each person's enrolled rows into one column."""
         return np.asarray(
             combine.reduceat(columns, np.flatnonzero(np.diff(self._owners, prepend=-1)), axis=-1)
         )
@@ -65,7 +68,7 @@ class GaitMethod(Method):
 
 
 class Nearest(GaitMethod):
-    """The nearest enrolled row, in the space that `_embed` makes."""
+    """A nearest-neighbour classifier in the space that `_embed` maps to."""
 
     ceiling = 0
 
@@ -79,7 +82,7 @@ class Nearest(GaitMethod):
         )
 
     def _learn(self, rows: Floats) -> None:
-        """By default, the scale of each measure."""
+        """Learn the mapping. By default it only scales each feature."""
         self._scale = spread_within(rows, self._owners)
 
     def _embed(self, rows: Floats) -> Floats:
@@ -93,7 +96,7 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 
 def spread_within(rows: Floats, owners: Integers, overall: float = 0.2) -> Floats:
-    """Each column's deviation within people, drawn a little toward that over all."""
+    """Each column's within-person deviation, regularised with a share of its total variance."""
     means = np.array([rows[owners == owner].mean(axis=0) for owner in range(owners[-1] + 1)])
     return np.asarray(
         np.sqrt((rows - means[owners]).var(axis=0) + overall * rows.var(axis=0)) + 1e-6

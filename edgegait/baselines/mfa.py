@@ -16,7 +16,7 @@ _OWN_NEIGHBOURS, _RIVALS = 6, 8
 
 
 class Mfa(Nearest):
-    """Draws each image toward its nearest of the same person, and from its nearest of others."""
+    """Pulls each image toward its nearest neighbours of one person, and away from others'."""
 
     fewest_people = 2
     describe = staticmethod(energy_image)

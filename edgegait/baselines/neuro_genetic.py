@@ -40,7 +40,7 @@ def _parameters(signal: Floats) -> list[float]:
 
 
 def evolve(rows: Floats, owners: Integers) -> Floats:
-    """The choice of columns under which rows lie nearest to their owners' means."""
+    """Evolve a mask of the columns that best put each row nearest to its own person's mean."""
     rng, size = np.random.default_rng(0), rows.shape[1]
     means = np.array([rows[owners == owner].mean(axis=0) for owner in range(owners[-1] + 1)])
     apart = (rows[:, None] - means) ** 2
@@ -87,7 +87,7 @@ class NeuroGenetic(GaitMethod):
             KMeans(min(_CODEWORDS, len(own)), n_init=1, random_state=0).fit(own).cluster_centers_
             for own in groups
         ]
-        # A codeword that lies far from other people's says more.
+        # A codeword that lies far from other people's is more distinctive, so it weighs more.
         self._weights = [
             1
             / (1 / (_apart(book, np.vstack(self._books[:i] + self._books[i + 1 :])) + 1e-6)).mean(
@@ -100,7 +100,7 @@ class NeuroGenetic(GaitMethod):
         return np.asarray(((rows - self._mean) / self._scale)[:, self._chosen])
 
     def _scores(self, rows: Floats) -> Floats:
-        """The network picks among the enrolled, and the codebook falls for anyone outside them."""
+        """The network ranks the enrolled people, and the codebook gives strangers low scores."""
         rows = self._standard(rows)
         pairs = zip(self._books, self._weights, strict=True)
         similarity = np.column_stack(

@@ -1,4 +1,4 @@
-"""Kewatkar and Kathle (2012): the leg as a pendulum, and the Fourier signature of its angles."""
+"""Kewatkar and Kathle (2012): the leg as a pendulum, and the Fourier series of its angles."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _HARMONICS = 4
 
 
 def leg_spectrum(cycle: Cycle) -> Floats:
-    """The size and phase of each harmonic of the thigh and the knee."""
+    """The complex harmonics and the means of the thigh's and the knee's angles."""
     spectrum = (
         np.fft.rfft(angles(one_leg(fit_legs(cycle)))[:, :2], axis=0)[: _HARMONICS + 1] / PHASES
     )

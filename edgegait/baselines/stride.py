@@ -10,7 +10,8 @@ from edgegait.gait.cycles import Cycle
 from edgegait.gait.period import leg_spread
 from edgegait.gait.templates import phase_templates
 
-_PARTS = np.array([0, 8, 12, 18, 26, 34, 46, 58])  # where head, neck, shoulders … and feet begin
+# the top row of each body part, from head to feet
+_PARTS = np.array([0, 8, 12, 18, 26, 34, 46, 58])
 
 
 class Stride(Nearest):

@@ -1,4 +1,4 @@
-"""Kewatkar and Kathle (2012): the outer contour's widths, and a hidden Markov model a person."""
+"""Kewatkar and Kathle (2012): the outer contour's widths, and an HMM for each person."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from edgegait.gait.cycles import Cycle
 from edgegait.gait.period import ONE, interpolation
 
 _MOMENTS, STATES, _COMPONENTS = 16, 5, 15
-logging.getLogger("hmmlearn").setLevel(logging.ERROR)  # it warns of every small roster
+logging.getLogger("hmmlearn").setLevel(logging.ERROR)  # It warns about every small roster.
 
 
 class WidthHmm(GaitMethod):
     @staticmethod
     def describe(cycle: Cycle) -> Floats:
-        """(moments, rows)."""
+        """The outer contour's width (moments, rows) at evenly spaced moments of the cycle."""
         coverage = cycle.silhouettes / 255
         sides = (
             np.maximum.accumulate(coverage, axis=2),
@@ -40,7 +40,8 @@ class WidthHmm(GaitMethod):
             model = GaussianHMM(
                 STATES, covars_prior=2, covars_weight=4, n_iter=6, params="tmc", init_params="c"
             )
-            # The stances begin in the order of one step, which the first component follows.
+            # The states start as the stances of one step, in order. The first principal component
+            # shows where that step begins.
             steps = np.concatenate(
                 [np.roll(c, -c[:, 0].argmax(), 0)[: _MOMENTS // 2][None] for c in own]
             )

@@ -1,1 +1,1 @@
-"""What a walk is like."""
+"""Traits of a walker, such as height, build, pace and the regularity of their gait."""

@@ -9,16 +9,16 @@ from msgspec import Struct
 
 from edgegait.compute.arrays import Floats
 
-_OWN = 0.6  # of a class's covariance; the rest is borrowed from the others
+_OWN = 0.6  # A class's own covariance has this weight, and the mean of all classes has the rest.
 _SHRINKAGE = 0.1
 
 
 class Bayes(Struct, frozen=True):
-    """The classes are equally likely beforehand. It is small enough to ship as JSON."""
+    """A Gaussian classifier with equal priors. It is small enough to ship as JSON."""
 
     classes: list[str]
     means: list[list[float]]
-    whitenings: list[list[list[float]]]  # triangular
+    whitenings: list[list[list[float]]]  # the inverse Cholesky factor of each class's covariance
 
     @classmethod
     def fit(cls, rows: Floats, labels: Sequence[str]) -> Bayes:

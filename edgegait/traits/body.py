@@ -18,23 +18,25 @@ PHASES = 32
 HIP_HEIGHT, BONE, FOOT = 0.52, 0.24, 0.1  # in body heights
 _RADII = (0.05, 0.034, 0.024, 0.017)  # at each of JOINTS
 _THIGHS, _KNEES, _ANKLES = range(-32, 61, 4), range(0, 97, 6), range(-40, 21, 15)  # degrees
-_TOP = 38  # the first row that counts; hands and hems hang above it
+_TOP = 38  # The fit starts at this row, because hands and hems hang above it.
 _HIP_ROWS = slice(27, 35)
 _FINE = 4
 
 
 @dataclass(frozen=True)
 class Legs:
-    """One cycle, at PHASES even moments from that at which the first leg is furthest ahead.
+    """The legs over one cycle, at PHASES even moments from when the first is furthest ahead.
 
-    A silhouette does not tell left from right, so the legs are only first and second.
+    A silhouette does not tell left from right, so the legs are called first and second.
     """
 
-    joints: Floats  # (PHASES, leg, joint); complex body heights: forward of the hip, and up
-    head: Floats  # (PHASES,), likewise
+    # The shape is (PHASES, leg, joint), in body heights. The real part is the distance ahead of the
+    # hip, and the imaginary part the height above the ground.
+    joints: Floats
+    head: Floats  # (PHASES,), in the same coordinates
     shank_width: float
     foot_length: float
-    fit: float  # the share of the legs' pixels that the model explains
+    fit: float  # the intersection over union of the model and the legs' pixels
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _picture(leg: Floats) -> Floats:
 
 
 def _coarse(pictures: Floats) -> Floats:
-    """The legs' pixels in a row. Legs are upright, so half the lines are enough."""
+    """Flatten the legs' pixels. Legs are nearly vertical, so half the rows are enough."""
     lines = (pictures[..., _TOP::2, :] + pictures[..., _TOP + 1 :: 2, :]) / 2
     return np.asarray(lines.reshape(*lines.shape[:-2], -1), np.float32)
 
@@ -96,16 +98,16 @@ def fit_legs(cycle: Cycle) -> Legs:
 
 
 def one_leg(legs: Legs) -> Floats:
-    """(PHASES, joint): the mean of both legs, half a cycle apart."""
+    """The mean (PHASES, joint) of both legs, with the second shifted by half a cycle."""
     return np.asarray((legs.joints[:, 0] + np.roll(legs.joints[:, 1], PHASES // 2, axis=0)) / 2)
 
 
 def _on_the_hips(silhouettes: Image) -> Floats:
-    """Coverage from 0 to 1, with the hips on the middle column."""
+    """The silhouettes scaled from 0 to 1, and shifted to put the hips on the middle column."""
     pictures = silhouettes.astype(np.float32) / 255
     hips = pictures[:, _HIP_ROWS].min(axis=1)
     middles = (hips @ (np.arange(WIDTH) + 0.5) + WIDTH / 2e3) / (hips.sum(axis=1) + 1e-3)
-    middles = (middles + np.median(middles)) / 2  # the hands swing by
+    middles = (middles + np.median(middles)) / 2  # This damps the effect of the swinging hands.
     shifts = [np.array([[1, 0, WIDTH / 2 - middle], [0, 1, 0]]) for middle in middles]
     return np.array(
         [cv2.warpAffine(p, s, (WIDTH, HEIGHT)) for p, s in zip(pictures, shifts, strict=True)]
@@ -113,11 +115,11 @@ def _on_the_hips(silhouettes: Image) -> Floats:
 
 
 def _fit(pictures: Floats) -> tuple[Floats, float]:
-    """For each picture, the two poses that cover the most of it and the least else."""
+    """The two poses that best cover each picture's legs, and the intersection over union."""
     poses, seen = _poses().pictures, _coarse(pictures)
     worth = 2 * seen - 1
     frames = np.arange(len(seen))[:, None]
-    # Start from the leg that best explains the front, or the back, and then take turns.
+    # Start from the leg that best fits the front or the back, then fit each leg in turn.
     side = np.tile(np.linspace(-1, 1, WIDTH, dtype=np.float32), (HEIGHT - _TOP) // 2)
     first = np.stack(
         [((worth + seen * side * lean) @ poses.T).argmax(axis=1) for lean in (-3, 3)], 1
@@ -127,7 +129,7 @@ def _fit(pictures: Floats) -> tuple[Floats, float]:
         gains = ((worth[:, None] * (1 - poses[first])).reshape(-1, len(side)) @ poses.T).reshape(
             *first.shape, -1
         )
-        # Of poses that add the same, prefer one that lies inside the outline.
+        # Among poses that add the same coverage, prefer one that lies inside the silhouette.
         first, second = (gains + inside).argmax(axis=2), first
     covered = np.maximum(poses[first], poses[second])
     best = np.einsum("fsp,fp->fs", covered, worth).argmax(axis=1)[:, None]
@@ -137,10 +139,10 @@ def _fit(pictures: Floats) -> tuple[Floats, float]:
 
 
 def _followed(pairs: Floats, turns: Floats) -> Floats:
-    """Keep each leg in its own column: they change places twice a cycle, as the ankles pass."""
+    """Keep each leg in its own column. The legs swap places whenever the ankles cross."""
     lead = (pairs[:, 0, 2] - pairs[:, 1, 2]).real
     ordered = np.where((lead > 0)[:, None, None], pairs, pairs[:, ::-1])
-    # A limp makes the two steps unequal, so each passing is sought near where it is due.
+    # A limp makes the two steps unequal, so each crossing is sought near its expected time.
     due = np.angle(-np.exp(4j * np.pi * turns) @ (np.abs(lead) - np.abs(lead).mean())) / (4 * np.pi)
     passings = []
     for expected in due + np.arange(-1, 4) / 2:
@@ -152,7 +154,7 @@ def _followed(pairs: Floats, turns: Floats) -> Floats:
 
 
 def _resampled(columns: Floats, turns: Floats) -> Floats:
-    """At even phases of the closed loop, and lightly smoothed."""
+    """Resample a cycle at PHASES even phases, and smooth it lightly."""
     phases = np.arange(PHASES) / PHASES
     even = np.column_stack([np.interp(phases, turns, column, period=1) for column in columns.T])
     return np.asarray((np.roll(even, 1, 0) + 2 * even + np.roll(even, -1, 0)) / 4)

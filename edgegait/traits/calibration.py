@@ -17,7 +17,8 @@ from edgegait.vision.camera import Pinhole, other_fov
 HOW = "walk at one steady pace toward the camera, away from it, and across its view"
 _TILTS, _FOVS = (-10, 65), (12, 130)
 _MOST_WALKS, _GRID, _REFINEMENTS = 12, 9, 5
-_HEIGHT_SPREAD, _SPEED_SPREAD = 0.015, 0.03  # what a right camera leaves, as shares
+# These are the relative deviations that remain with a correct calibration.
+_HEIGHT_SPREAD, _SPEED_SPREAD = 0.015, 0.03
 _WORST_MISFIT = 12
 
 
@@ -29,9 +30,9 @@ class _Fit:
 
 
 def calibrate(walks: list[Walk], height_m: float, fov_deg: float | None = None) -> Pinhole:
-    """The camera through which they keep one height everywhere, and one speed in all directions.
+    """Find the camera that gives the walker a constant height and the same speed on every walk.
 
-    `fov_deg` is from side to side.
+    `fov_deg` is the horizontal field of view.
     """
     if not 0.8 <= height_m <= 2.3:
         raise InputError("give the walker's height in metres, with shoes: 0.8 to 2.3")

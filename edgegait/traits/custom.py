@@ -22,12 +22,15 @@ from edgegait.traits.bayes import Bayes
 FEWEST_EACH = 4  # people who give one answer
 SIGNIFICANCE = 0.01
 _SHUFFLES = 1999
-_DECAY = 0.3  # of the weights, as a share of a walk's mean energy
+_DECAY = 0.3  # the weight decay, as a share of a walk's mean energy
 _SURE = 0.75
 
 
 def style(cycles: Sequence[Cycle]) -> Floats:
-    """The outline and its motion, the same in either direction, and the cycle's length."""
+    """A walk's features: its mean outline and motion, and its cycle's duration.
+
+    They are the same for either direction of walking.
+    """
     thumbnails = (
         np.concatenate([cycle.thumbnails for cycle in cycles]).reshape(-1, *THUMBNAIL_SHAPE) / 255
     )
@@ -40,13 +43,16 @@ def style(cycles: Sequence[Cycle]) -> Floats:
 
 @dataclass(frozen=True)
 class Trial:
-    accuracy: float  # balanced, on people left out
-    shuffled: float  # the same with the answers dealt at random, on average
-    p: float  # how often dealing did as well
+    accuracy: float  # balanced, with each person left out in turn
+    shuffled: float  # the mean of that accuracy when the answers are shuffled
+    p: float  # the share of shuffles that did as well
 
 
 class Memory:
-    """The weights at which the delta rule settles, found in one step. One row is one person."""
+    """A hetero-associative memory, in which each row of `styles` is one person.
+
+    The weights to which the delta rule converges are found in closed form.
+    """
 
     def __init__(self, styles: Floats, answers: Sequence[str]) -> None:
         counts = Counter(answers)
@@ -61,7 +67,7 @@ class Memory:
         energy = products.trace() / count + 1e-9
         self._bias = energy
         inverse = np.linalg.inv(products + self._bias + _DECAY * energy * np.eye(count))
-        # What a memory made without each person recalls for them, as a mix of the others' targets.
+        # This matrix maps the targets to each person's leave-one-out prediction.
         self._left_out = np.eye(count) - inverse / inverse.diagonal()[:, None]
         targets = self._targets(self._which)
         self._weights, self._offset = (
@@ -72,9 +78,13 @@ class Memory:
 
     def trial(self) -> Trial:
         rng, accuracy = np.random.default_rng(0), self._accuracy(self._which)
-        dealt = np.array([self._accuracy(rng.permutation(self._which)) for _ in range(_SHUFFLES)])
+        by_chance = np.array(
+            [self._accuracy(rng.permutation(self._which)) for _ in range(_SHUFFLES)]
+        )
         return Trial(
-            accuracy, float(dealt.mean()), (1 + int((dealt >= accuracy).sum())) / (1 + _SHUFFLES)
+            accuracy,
+            float(by_chance.mean()),
+            (1 + int((by_chance >= accuracy).sum())) / (1 + _SHUFFLES),
         )
 
     def recall(self, walk: Floats) -> Trait | None:

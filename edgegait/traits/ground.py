@@ -11,33 +11,34 @@ from edgegait.compute.arrays import Floats
 from edgegait.gait.walk import Walk
 from edgegait.vision.camera import Pinhole
 
-# In body heights. A box ends at the nearest shoe, which lies this far before the body's axis.
+# A box ends at the nearest shoe, which lies this many body heights before the body's axis.
 _NEAR_SHOE = {"across": 0.075, "toward": 0.185, "away": 0.165}
 _HEAD_RADIUS, _HEAD_AHEAD = 0.055, 0.02
-_MEAN_DIP = 0.026  # a walker is shorter than when they stand, and a mask shaves the hair
-_LEAST_DIP = 0.05  # the slope of a ray that meets the ground near enough to measure by
+_MEAN_DIP = 0.026  # A walker is shorter than when standing, and the mask cuts off some hair.
+_LEAST_DIP = 0.05  # A ray with less downward slope meets the ground too far away to measure.
 
 
 @dataclass(frozen=True)
 class Path:
     seconds: Floats
-    places: Floats  # complex metres: right, and ahead
+    places: Floats  # in metres; the real part is to the right and the imaginary part ahead
     heights: Floats  # the stature that each frame gives
     speed_m_s: float
 
     @property
     def height_m(self) -> float:
-        """Near frames count for more."""
+        """The mean stature without outliers. Frames near the camera count for more."""
         weights = 1 / np.abs(self.places) ** 2
         apart = np.abs(self.heights - np.median(self.heights))
         return float(np.average(self.heights, weights=weights * (apart <= np.quantile(apart, 0.9))))
 
 
 def path_of(walk: Walk, camera: Pinhole, cycle_s: float) -> Path | None:
-    """None if the feet are not on the ground that the camera was calibrated for."""
+    """The walk's path on the ground, or None if the feet are not on the calibrated ground."""
     left, top, right, bottom = np.array(walk.boxes, float).T
     seconds, middle = np.array(walk.times) / 1000, (left + right) / 2
-    aside = camera.slopes(*walk.centres)[0]  # a box's middle shifts as perspective leans the body
+    # The centroid is used because perspective leans the body and shifts the box's middle.
+    aside = camera.slopes(*walk.centres)[0]
     to_head, to_feet = camera.slopes(middle, top)[1], camera.slopes(middle, bottom)[1]
     if to_feet.max() > -_LEAST_DIP:
         return None
@@ -46,7 +47,7 @@ def path_of(walk: Walk, camera: Pinhole, cycle_s: float) -> Path | None:
     nearing = -math.sin(np.angle(ends[1] - ends[0]))
     along = _NEAR_SHOE["toward" if nearing > 0 else "away"]
     before = math.hypot(along * nearing, _NEAR_SHOE["across"] * math.sqrt(1 - nearing**2))
-    # The top of the box touches the skull, which is a sphere, and not the crown.
+    # The top of the box is a tangent to the skull, taken as a sphere, so it misses the crown.
     skull = 1 - _MEAN_DIP + _HEAD_RADIUS * (np.hypot(1, to_head) - 1)
     heights = (camera.height_m + to_head * shoe) / (
         skull - to_head * (before - _HEAD_AHEAD * nearing)
@@ -56,7 +57,7 @@ def path_of(walk: Walk, camera: Pinhole, cycle_s: float) -> Path | None:
 
 
 def speed_of(seconds: Floats, places: Floats, cycle_s: float) -> float:
-    """Over whole steps, so that the swing of the limbs cancels."""
+    """The speed over whole steps, so that the swing of the limbs cancels out."""
     span = cycle_s if seconds[-1] - seconds[0] > 1.4 * cycle_s else cycle_s / 2
     early = seconds + span <= seconds[-1]
     moved = np.abs(np.interp(seconds[early] + span, seconds, places) - places[early])

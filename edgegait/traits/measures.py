@@ -21,19 +21,20 @@ _HARMONICS = 2
 
 
 def angles(joints: Floats) -> Floats:
-    """Degrees (..., 3) of the thigh from the vertical, the knee's bend, and the foot from level."""
+    """Angles (..., 3) in degrees: the thigh from vertical, the knee's bend, the foot's pitch."""
     thigh, shank, foot = np.moveaxis(np.diff(joints), -1, 0)
     return np.asarray(np.angle(np.stack([thigh * 1j, thigh * shank.conj(), foot], axis=-1), True))
 
 
 def measures(legs: Legs) -> dict[str, float]:
-    """In the order of UNITS."""
+    """The measures of one cycle, in the order of UNITS."""
     joints, swings = legs.joints, np.ptp(angles(legs.joints), axis=0)
     lead = (joints[:, 0, 2] - joints[:, 1, 2]).real
     sides = np.column_stack([[lead.max(), -lead.min()], swings[:, :2]]) + 1e-6
     values = [
         np.ptp(lead) / 2,
-        (joints[..., 1] - joints[..., 2]).imag.mean(),  # upright; the model's bone is of one length
+        # Only the vertical distance is used, since the model's bones have a fixed length.
+        (joints[..., 1] - joints[..., 2]).imag.mean(),
         legs.foot_length,
         legs.shank_width,
         swings[:, 2].mean(),
@@ -45,7 +46,7 @@ def measures(legs: Legs) -> dict[str, float]:
 
 
 def pattern(legs: Legs) -> Floats:
-    """What tells one kind of gait from another."""
+    """The features that tell normal gait from abnormal gait."""
     joints = legs.joints
     signals = np.concatenate(
         [angles(joints)[..., :2] / 100, joints[..., 1:3].real, joints[..., 1:3].imag], axis=2
@@ -56,7 +57,7 @@ def pattern(legs: Legs) -> Floats:
 
 
 def two_sided(signals: Floats) -> Floats:
-    """Of signals (time, side, n), the level and range of both sides, and how far they differ."""
+    """The level and range of signals (time, side, n): the sides' mean and their difference."""
     low, high = np.quantile(signals, [0.05, 0.95], axis=0)
     sides = np.concatenate([low, high, signals.mean(axis=0), high - low], axis=1)
     return np.concatenate([sides.mean(axis=0), np.abs(sides[0] - sides[1])])

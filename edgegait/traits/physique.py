@@ -16,10 +16,11 @@ from edgegait.traits.ground import Path, path_of, speed_of
 from edgegait.vision.camera import Pinhole
 
 _PACES, _STEPS = "slow normal fast", "short medium long"
-_ADULT_M = 1.7  # turns limits in metres into body heights
+_ADULT_M = 1.7  # This stature converts limits in metres to body heights.
 _SPEEDS_M_S, _STEPS_M = (1.0, 1.6), (0.55, 0.8)
 _CHEST = (0.25, 0.42)  # from the top, in body heights
-_USUAL_DEPTH, _USUAL_WIDTH = 0.177, 0.29  # of the chest with the arms, in body heights
+# These are the sizes of an average chest with the arms, in body heights.
+_USUAL_DEPTH, _USUAL_WIDTH = 0.177, 0.29
 _SMALLEST_BUILD_PX, _BUILD_FRAMES = 70, 12
 _STEEPEST_RAD = math.radians(40)
 _STATURES_M, _STEADY_M = (0.6, 2.3), 0.08
@@ -28,7 +29,7 @@ _STATURES_M, _STEADY_M = (0.6, 2.3), 0.08
 def physique(walk: Walk, rough_cycle_s: float, camera: Pinhole | None) -> dict[str, Trait]:
     cycle_s = tempo.cycle_s(walk, rough_cycle_s)
     cadence = Trait.graded(120 / cycle_s, "steps/min", _PACES, 95, 125, 1)
-    # Without a calibrated camera, only the steps tell the pace of someone who comes nearer.
+    # Without calibration, cadence is the only sign of pace for a walk toward the camera.
     traits = {"cadence": cadence, "pace": cadence}
     if len(walk.times) < 2 or walk.times[-1] - walk.times[0] < 700 * cycle_s:
         return traits
@@ -50,7 +51,7 @@ def physique(walk: Walk, rough_cycle_s: float, camera: Pinhole | None) -> dict[s
 
 
 def _is_plausible(path: Path) -> bool:
-    """False on stairs, or once the camera has been turned."""
+    """Whether the stature is steady and human. It is not on stairs, or if the camera has moved."""
     spread = np.subtract(*np.quantile(path.heights, [0.75, 0.25]))
     return bool(_STATURES_M[0] < path.height_m < _STATURES_M[1] and spread < _STEADY_M)
 
@@ -72,7 +73,7 @@ def _calibrated_build(walk: Walk, path: Path, camera: Pinhole) -> dict[str, Trai
 
 
 def _build(walk: Walk, usual: float) -> dict[str, Trait]:
-    """`usual` is how wide an average chest looks in this view."""
+    """Grade the chest's width against `usual`, the width of an average chest in this view."""
     masks = walk.masks[:: len(walk.masks) // _BUILD_FRAMES + 1]
     if median(map(len, masks)) < _SMALLEST_BUILD_PX:
         return {}
@@ -81,6 +82,6 @@ def _build(walk: Walk, usual: float) -> dict[str, Trait]:
 
 
 def chest_width(mask: Image) -> float:
-    """In body heights."""
+    """The chest's mean width, in body heights."""
     chest = mask[round(_CHEST[0] * len(mask)) : round(_CHEST[1] * len(mask))]
     return cv2.countNonZero(chest) / (len(chest) * len(mask))

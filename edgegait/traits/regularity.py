@@ -23,7 +23,7 @@ _LEAST_SPREAD = 430
 
 
 def fitted(cycles: Sequence[Cycle]) -> list[Legs]:
-    """The body model of a few cycles; of none, unless they are seen from the side."""
+    """Fit the body model to a few cycles. Only cycles that are seen from the side are used."""
     wide = [c for c in cycles if leg_spread(c.thumbnails).max() >= _LEAST_SPREAD]
     return [legs for legs in map(fit_legs, some(wide)) if legs.fit >= _LEAST_FIT]
 
@@ -51,7 +51,7 @@ def regularity(today: Floats, enrolled: Sequence[Floats], rule: Bayes) -> dict[s
         return Trait(labels[chance > 0.5], round(chance, 2), "probability")
 
     traits = {"gait": judged(today, NORMAL, "abnormal")}
-    if enrolled:  # the same rule, with their own walk in the place of the average one
+    if enrolled:  # The same rule is applied with the person's own walk in place of the average one.
         own = np.mean(enrolled, axis=0) - rule.means[rule.classes.index(NORMAL)]
         traits["gait_change"] = judged(today - own, "usual", "changed")
     return traits

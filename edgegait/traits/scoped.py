@@ -1,4 +1,4 @@
-"""The labels that need consent. Nothing is worked out for anyone who has not given it."""
+"""The traits that need consent. They are never computed for anyone who has not given it."""
 
 from __future__ import annotations
 
@@ -57,13 +57,13 @@ class ScopedTraits:
         return [pattern for pattern in patterns if pattern is not None]
 
     def _remembered(self, _revision: object) -> dict[str, Memory]:
-        """Made afresh from the roster, so that nothing of someone who has left stays in it."""
+        """Rebuild the memories from the roster, so that nothing of a forgotten person remains."""
         examples = defaultdict(list)
         for question, name, answer in self._roster.answers():
             if (found := enrolled_style(self._roster, name)) is not None:
                 examples[question].append((found, answer))
         memories = {}
         for question, pairs in examples.items():
-            with suppress(InputError):  # too few of those who answered are left
+            with suppress(InputError):  # Too few of the people who answered are left.
                 memories[question] = Memory(np.array([p[0] for p in pairs]), [p[1] for p in pairs])
         return memories

@@ -34,9 +34,9 @@ def outline_in(photo: Image) -> Image:
 
 
 def stance(mask: Image) -> dict[str, float]:
-    """In body heights, except for the symmetry, which is a share.
+    """Measure the legs, in body heights. The symmetry is a ratio.
 
-    The foot's length needs a view from the side, and the symmetry one from the front, feet apart.
+    The foot's length needs a side view, and the symmetry needs a front view with the feet apart.
     """
     body = (
         cv2.resize(
@@ -63,7 +63,7 @@ def stance(mask: Image) -> dict[str, float]:
     }
     if count == 1:
         return found | {"foot_length": float(body[_SOLE:].any(axis=0).sum() / (4 * _ROWS))}
-    # Each knee's distance from the line that the trunk stands on.
+    # Symmetry compares the knees' distances from the trunk's vertical axis.
     axis = np.median([row[[0, -1], [0, 1]].mean() for row in runs[30:100] if len(row)])
     knees = np.abs(legs[:8].mean(axis=(0, 2)) - axis)
     return found | {"knee_symmetry": float(knees.min() / knees.max())}

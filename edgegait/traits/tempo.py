@@ -1,4 +1,4 @@
-"""The length of a cycle over a whole walk."""
+"""The duration of a gait cycle, estimated over a whole walk."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ _CLEAR = 0.3  # the share of the signals' variance that steps must explain
 
 
 def cycle_s(walk: Walk, rough_s: float) -> float:
-    """Refines the detector's measure, which perspective shortens when a body crosses close by."""
+    """Refine the cycle detector's period, which perspective shortens in a close crossing."""
     masks = walk.masks[-_LAST_FRAMES:]
     seconds = np.array(walk.times[-_LAST_FRAMES:]) / 1000
     if seconds[-1] - seconds[0] < 1.2 * rough_s:
         return rough_s
-    # Side-on the feet part at each step; head-on they take turns to reach down the picture.
+    # In a side view the feet part at each step. In a front view they take turns to be lowest.
     heights = np.array([len(mask) for mask in masks])
     feet = np.array([cv2.boundingRect(mask[-(len(mask) // 5) :])[2] for mask in masks])
     lowest = np.array([cv2.boundingRect(mask[-(len(mask) // 16 + 1) :]) for mask in masks])

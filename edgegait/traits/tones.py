@@ -1,4 +1,4 @@
-"""The measured lightness of skin and hair. It depends on the light, and stands for nothing else."""
+"""The lightness of skin and hair. It depends on the lighting, and implies nothing else."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from edgegait.compute.arrays import Image
 from edgegait.events import Trait
 from edgegait.face.detector import Face
 
-_SIDE, _MARGIN = 200, 0.5  # so the aligned face spans pixels 50 to 150
+_SIDE, _MARGIN = 200, 0.5  # The aligned face then spans pixels 50 to 150.
 _CHEEKS = np.s_[108:122, 76:88], np.s_[108:122, 112:124]
 _HAIR = np.s_[40:54, 84:116]
-_LEAST_CHROMA = 4  # grey and infrared pictures have less, or the same tint everywhere
+_LEAST_CHROMA = 4  # Grey and infrared pictures have less chroma, or one tint everywhere.
 _MOST_TURN = 0.4
 _TONES = "dark medium light"
 
 
 def tones(portrait: Image, face: Face) -> dict[str, Trait]:
-    """Empty without colour, in light too dim or too bright to judge by, or in profile."""
+    """The complexion and hair traits. There are none in grey, dim, glaring or profile views."""
     aligned = face.aligned(portrait, _SIDE, _MARGIN)
     lab = cv2.cvtColor(aligned.astype(np.float32) / 255, cv2.COLOR_BGR2Lab)
     skin = np.median(np.concatenate([lab[cheek].reshape(-1, 3) for cheek in _CHEEKS]), axis=0)
