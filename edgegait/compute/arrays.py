@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-# Silent, since we report what fails. OpenCV 4.11 has the function one level up.
+# OpenCV's log is silenced because we report failures ourselves. OpenCV 4.11 has the function at its
+# top level.
 getattr(cv2.utils, "logging", cv2).setLogLevel(0)
 
 Image = NDArray[Any]  # uint8 pixels; OpenCV's stubs promise no narrower type
 Integers = NDArray[np.int64]
-Floats = NDArray[Any]  # and the same holds for its floats
+Floats = NDArray[Any]  # OpenCV's stubs promise no narrower type for floats either.
 
 
 def window(image: Image, left: int, top: int, width: int, height: int, border: int) -> Image:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 
 def greedy_assignment(candidates: Iterable[tuple[float, int, int]]) -> dict[int, int]:
-    """Takes (cost, detection, track) indices, and gives each matched detection's track.
+    """Map each matched detection to its track, given (cost, detection, track) candidates.
 
     The cheapest pair is matched first, and no detection or track is matched twice.
     """

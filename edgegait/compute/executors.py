@@ -1,4 +1,4 @@
-"""The executor of a pipeline that was lent none."""
+"""The executor that a pipeline uses when it is given none."""
 
 from __future__ import annotations
 

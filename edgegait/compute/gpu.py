@@ -16,17 +16,17 @@ _TENSORRT = "TensorrtExecutionProvider"
 
 
 def gpu_session(content: bytes, digest: str, options: Any, providers: list[str]) -> tuple[Any, str]:
-    """A session, and the provider that did most of the work in a trial run.
+    """Return a session, and the provider that did most of the work in a trial run.
 
-    onnxruntime lists a provider even if it has refused every node, so only a profile tells. The
-    trial also builds TensorRT's engine, which is then kept for the next start.
+    onnxruntime lists a provider even if it has refused every node, so only a profile shows which
+    one runs. The trial also builds TensorRT's engine, which is cached for the next start.
     """
     settings: list[dict[str, object]] = [{} for _ in providers]
     if providers[0] == _TENSORRT:
         from edgegait.compute.dequantise import dequantised
 
         content = dequantised(content)
-        # TensorRT's own key ignores the weights, so each model gets a folder.
+        # TensorRT's cache key ignores the weights, so each model gets its own folder.
         cache = platformdirs.user_cache_path("edgegait") / f"{digest}-{onnxruntime.__version__}"
         cache.mkdir(0o700, parents=True, exist_ok=True)
         settings[0] = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(cache)}

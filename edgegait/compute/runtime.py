@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from edgegait.errors import InputError
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # only heeded if set before the import
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # This only works if it is set before the import.
 
 import onnxruntime
 
@@ -33,7 +33,7 @@ _loading = threading.Lock()
 
 
 def shipped(name: str) -> Path:
-    """A file of models/, which a wheel carries inside the package and a checkout beside it."""
+    """The path of a file in models/, which is inside an installed package or beside a checkout."""
     inside = _PACKAGE / "models"
     return (inside if inside.is_dir() else _PACKAGE.parent / "models") / name
 
@@ -76,14 +76,14 @@ class Network:
             raise InputError(f"{path}: not a model that takes {input_name or 'one input'}")
         (self.input_shape,) = engine.inputs.values()
         self.run, self.metadata = engine.run, engine.metadata
-        self.runtime = engine.runtime  # the one in use, which may not be the one asked for
+        self.runtime = engine.runtime  # This may differ from the runtime that was asked for.
 
 
 class _Onnx:
     def __init__(self, content: bytes, digest: str, runtime: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # its errors reach us as exceptions
+        options.log_severity_level = 4  # Its errors reach us as exceptions, so it need not log.
         if runtime == "cpu":
             session = onnxruntime.InferenceSession(content, options, [PROVIDERS[runtime]])
         else:
@@ -117,7 +117,7 @@ class _LiteRT:
             for i in inputs
         }
         self.metadata: dict[str, str] = {}
-        if is_zipfile(file := io.BytesIO(content)):  # TFLite's own way to carry files
+        if is_zipfile(file := io.BytesIO(content)):  # TFLite attaches files as a zip archive.
             with ZipFile(file) as attached:
                 if "metadata.json" in attached.namelist():
                     self.metadata = json.loads(attached.read("metadata.json"))

@@ -1,1 +1,1 @@
-"""Faces: finding, following and comparing them."""
+"""Face detection, tracking and embedding."""

@@ -1,4 +1,4 @@
-"""Finds faces with YuNet, and says how good each is."""
+"""Finds faces with YuNet, and rates their quality."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ class Face:
 
     @property
     def turn(self) -> float:
-        """0 from the front, and about 1 in profile."""
+        """How far the face is turned: 0 from the front, and about 1 in profile."""
         eyes, mouth = self.landmarks[:2].mean(), self.landmarks[3:].mean()
         apart = abs(self.landmarks[1] - self.landmarks[0]) / (abs(mouth - eyes) + 1e-6)
         return float(np.clip((0.85 - apart) / 0.6, 0, 1))
 
     @property
     def quality(self) -> float:
-        """From 0 to 1, by size, pose and the detector's own belief."""
+        """A quality from 0 to 1, from the face's size, its pose and the detector's confidence."""
         size = (self.box.height - SMALLEST_FACE_PX) / (_AMPLE_FACE_PX - SMALLEST_FACE_PX)
         belief = np.interp(self.score, [0.5, 0.85], [0, 1])
         return float(np.clip(size, 0, 1) ** 0.5 * (1 - 0.4 * self.turn) * belief)
 
     def portrait(self, picture: Image) -> Image:
-        """A copy of the head and what is around it, at one size."""
+        """A square crop of the head and its surroundings, scaled to a fixed size."""
         box = self.box
         side = 2 * max(box.height, box.width)
         left, top = (box.left + box.right - side) // 2, (box.top + box.bottom - side) // 2
@@ -51,7 +51,11 @@ class Face:
         )
 
     def aligned(self, picture: Image, side: int = _SIDE, margin: float = 0) -> Image:
-        """Upright and at the usual size. Eyes close up in profile, so they set neither."""
+        """Warp the face upright and to the standard size.
+
+        The eyes move together in profile, so the more a face is turned, the more its angle and
+        scale come from the line between the eyes and the mouth.
+        """
         ours, theirs = (marks[3:].mean() - marks[:2].mean() for marks in (_USUAL, self.landmarks))
         scale = side / (1 + 2 * margin)
         spin = ours / theirs * scale
@@ -77,10 +81,10 @@ class Detector:
             raise InputError(f"{path}: not a YuNet face detector, or damaged") from error
 
     def find(self, picture: Image, longest_px: int) -> list[Face]:
-        """In a BGR picture, which is first shrunk to `longest_px`. The largest comes first."""
+        """The faces in a BGR picture, largest first. It is searched at `longest_px` at most."""
         zoom = min(longest_px / max(picture.shape[:2]), 1)
         small = _scaled(picture, zoom)
-        # OpenCV 4.11 gives nonsense for a side of a single stride.
+        # OpenCV 4.11 gives wrong results if a side is only one stride long.
         height, width = (max(-(-side // _STRIDE), 2) * _STRIDE for side in small.shape[:2])
         self._yunet.setInputSize((width, height))
         rows = self._yunet.detect(window(small, 0, 0, width, height, cv2.BORDER_CONSTANT))[1]
@@ -92,7 +96,7 @@ class Detector:
         return sorted(faces, key=lambda face: -face.box.area)
 
     def in_portrait(self, portrait: Image) -> Face | None:
-        """The face in the middle. Its landmarks are finer than those found in a whole scene."""
+        """The face at a portrait's centre, with finer landmarks than a whole scene gives."""
         middle = Box(0, 0, _PORTRAIT_PX, _PORTRAIT_PX).grown(*[-_PORTRAIT_PX * 9 // 20] * 2)
         faces = (face for face in self.find(portrait, _PORTRAIT_PX) if face.box.overlap(middle))
         return next(faces, None)

@@ -51,7 +51,7 @@ class Manifest(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 def fetch(folder: Path) -> None:
-    """Nothing is put in use until every file is whole."""
+    """Download the models. The manifest is written last, so a partial download is never used."""
     from http.client import HTTPException
     from urllib.request import urlopen
 

@@ -1,4 +1,4 @@
-"""From a portrait to a vector."""
+"""Loads the face models, and turns a portrait into an embedding."""
 
 from __future__ import annotations
 
@@ -21,22 +21,20 @@ from edgegait.roster.records import STORED, Photo
 from edgegait.storage.files import read_toml
 
 NO_MODELS = "a photo needs face models; run `edgegait models fetch`"
-_BLURRED, _SHARP = 0.125, 0.24  # fine detail over coarse
+_BLURRED, _SHARP = 0.125, 0.24  # Sharpness is the ratio of fine detail to coarse detail.
 _POOR_PHOTO_COSTS = 0.25
-_LIT = 120  # a face against the light is brightened to this
+_LIT = 120  # A backlit face is brightened to this grey level.
 _SCENE_PX = 640
 
 
 @dataclass(frozen=True)
 class FaceEmbedding:
-    """What is kept of a face."""
-
     vector: Floats
     quality: float
 
 
 def photo_quality(lengths: Floats) -> Floats:
-    """The quality that `FaceModels.photo` coded in a vector's length."""
+    """Recover the quality that `FaceModels.photo` encoded in a vector's length."""
     return np.asarray(1 - (1 - lengths) / _POOR_PHOTO_COSTS).clip(0, 1)
 
 
@@ -65,7 +63,7 @@ class NetworkEmbedder:
         pixels = (
             np.minimum(aligned * gain, 255).astype(np.float32) - manifest.mean
         ) / manifest.scale
-        # A model that insists on several pictures gets the mirror image too.
+        # A model with a fixed batch of several pictures is given the mirror image too.
         batch = np.stack(
             [pixels[:, :: (-1) ** i] for i in range(count if isinstance(count, int) else 1)]
         )
@@ -85,13 +83,13 @@ class FaceModels:
 
     @classmethod
     def installed(cls, folder: Path, settings: Settings) -> FaceModels | None:
-        """Only the default folder may be missing."""
+        """Load the models, or return None if the default folder has none. Others must exist."""
         models = folder / os.path.expanduser(settings.face_models)
         is_optional = settings.face_models == Settings().face_models
         return None if is_optional and not os.path.lexists(models / MANIFEST) else cls(models)
 
     def embed_portrait(self, portrait: Image, quality: float) -> FaceEmbedding | None:
-        """`quality` is that of the face where it was found; blur lowers it."""
+        """Embed a portrait. `quality` is the detection's, and is lowered if it is blurred."""
         if not (face := self.detector.in_portrait(portrait)):
             return None
         grey = cv2.cvtColor(face.aligned(portrait), cv2.COLOR_BGR2GRAY)[24:104, 24:88]
@@ -103,12 +101,15 @@ class FaceModels:
         return FaceEmbedding(self.embedder.embed(portrait, face), min(quality, float(sharpness)))
 
     def photo(self, face: FaceEmbedding) -> Photo:
-        """Poor faces resemble one another, so a poor photo's vector is shortened."""
+        """A photo for the roster. Poor faces resemble each other, so their vectors are shorter."""
         length = 1 - _POOR_PHOTO_COSTS * (1 - face.quality) * self.embedder.by_cosine
         return Photo(self.embedder.name, (length * face.vector).astype(STORED).tobytes())
 
     def embeddings_in(self, picture: Image) -> list[tuple[Face, FaceEmbedding]]:
-        """The largest first. The detector misses a face that fills a large picture."""
+        """The faces in a picture with their embeddings, largest first.
+
+        A small size is tried first, because the detector misses a face that fills a large picture.
+        """
         faces = self.detector.find(picture, _SCENE_PX // 2) or self.detector.find(
             picture, _SCENE_PX
         )

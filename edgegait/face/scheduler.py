@@ -1,4 +1,4 @@
-"""Cuts heads out of full-size frames, and has them looked at without holding up the gait path."""
+"""Crops heads from full-size frames, and searches them for faces without delaying the gait path."""
 
 from __future__ import annotations
 
@@ -20,13 +20,13 @@ _HEAD_PX, _GROUP_PX = 128, 320  # the sizes at which one head, or several, are s
 
 
 class FaceScheduler:
-    """At most one search is under way. Frames that come meanwhile are passed over."""
+    """Runs at most one face search at a time, and skips the frames that arrive meanwhile."""
 
     def __init__(self, models: FaceModels, executor: Executor) -> None:
         self.tracks: list[FaceTrack] = []  # those in view
         self._tracker, self._executor = FaceTracker(models), executor
         self._job: Future[list[FaceTrack]] | None = None
-        self._looked_ms = -_EVERY_MS
+        self._searched_ms = -_EVERY_MS
 
     def search(
         self,
@@ -36,20 +36,20 @@ class FaceScheduler:
         detections: list[Detection],
         bodies: list[Body],
     ) -> list[FaceTrack]:
-        """The heads of any search that has just been completed."""
+        """Start a search if one is due, and return the tracks of any that has just finished."""
         news = self._collect()
-        if not self._job and abs(ms - self._looked_ms) >= _EVERY_MS:
+        if not self._job and abs(ms - self._searched_ms) >= _EVERY_MS:
             zoom = len(detail) / len(background.image)
             crops = self._crops(detail, zoom, detections, len(background.image))
             if crops or self.tracks:
-                self._looked_ms = ms
+                self._searched_ms = ms
                 search = Search(ms, zoom, crops, bodies, background.changed, background.step)
                 self._job = self._executor.submit(self._tracker.update, search)
         return news + self._collect()
 
     def finish(self) -> list[FaceTrack]:
         news = self._collect(wait=True) + self._tracker.finish()
-        self.tracks, self._looked_ms = [], -_EVERY_MS
+        self.tracks, self._searched_ms = [], -_EVERY_MS
         return news
 
     def _collect(self, *, wait: bool = False) -> list[FaceTrack]:

@@ -1,4 +1,4 @@
-"""Follows faces from look to look, and embeds the few best of each."""
+"""Tracks faces from one search to the next, and embeds the best few portraits of each."""
 
 from __future__ import annotations
 
@@ -15,21 +15,21 @@ from edgegait.face.models import FaceEmbedding, FaceModels
 from edgegait.vision.boxes import Box
 
 MOST_EMBEDDINGS = 5
-_MOST_HEADS = 12
+_MOST_TRACKS = 12
 _LEAST_SIGHTINGS = 3
 _LEAST_QUALITY = 0.15
-_BETTER_BY = 0.17  # of quality, to be worth an embedding before the end
+_BETTER_BY = 0.17  # Quality must rise by this much to earn an embedding before the track ends.
 _PATIENCE_MS = 700
 _FURTHEST = 1.1  # face heights from where a face is expected
-_SOMEONE_ELSE = 0.15  # the cosine of two clear faces
+_SOMEONE_ELSE = 0.15  # Two clear faces with a lower cosine belong to different people.
 
 
 @dataclass(frozen=True)
 class Body:
     visit: str
     box: Box
-    apart: bool  # it shares its outline with no other track
-    whole: bool  # and that is shaped like one walker
+    apart: bool  # It shares its outline with no other track.
+    whole: bool  # Its outline is shaped like one walker.
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,14 @@ class Crop:
 
 @dataclass(frozen=True)
 class Search:
-    """All that is needed of one frame, so that another thread can work on it."""
+    """The parts of a frame that a search needs, so that another thread can run it."""
 
     ms: int
-    zoom: float  # full-size pixels a working pixel
+    zoom: float  # full-size pixels per working pixel
     crops: list[Crop]
-    bodies: list[Body]  # in working pixels, as is all below
+    bodies: list[Body]  # in working pixels, as are the boxes of tracks
     changed: Image  # where the frame differs from the background
-    step: int  # working pixels to one of `changed`
+    step: int  # working pixels per pixel of `changed`
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class FaceTrack:
     first_ms: int
     last_ms: int
     owner: str | None = None  # the visit of the body that it belongs to
-    among: frozenset[str] = frozenset()  # other bodies that it was found in
+    among: frozenset[str] = frozenset()  # the visits of other bodies that it was seen inside
     sightings: int = 0
-    embedded: int = 0  # how many times
+    embedded: int = 0  # the number of times that it was embedded
     embedding: FaceEmbedding | None = None
     portrait: Image | None = None  # the best so far
     ended: bool = False
@@ -78,27 +78,27 @@ class FaceTrack:
 class _Followed:
     head: FaceTrack
     embeddings: list[FaceEmbedding] = field(default_factory=list)
-    best: float = 0  # the quality of the portrait
-    last_quality: float = 0  # and that of the last one embedded
-    drift: complex = 0  # pixels a millisecond
+    best: float = 0  # the quality of the best portrait
+    last_quality: float = 0  # the quality of the last portrait that was embedded
+    velocity: complex = 0  # pixels per millisecond
 
     def distance(self, box: Box, ms: int) -> float:
-        """In faces, from where this one is expected."""
+        """The distance of `box` from this face's predicted position, in face heights."""
         old = self.head.box
-        expected = _middle(old) + self.drift * min(ms - self.head.last_ms, _PATIENCE_MS // 2)
+        expected = _middle(old) + self.velocity * min(ms - self.head.last_ms, _PATIENCE_MS // 2)
         resized = abs(np.log(box.height / old.height))
         return float(abs(_middle(box) - expected) / max(old.height, box.height) + 2 * resized)
 
 
 class FaceTracker:
-    """One thread at a time may use it."""
+    """Tracks the faces of one camera. Only one thread at a time may use it."""
 
     def __init__(self, models: FaceModels) -> None:
         self._models, self._numbers = models, count(1)
         self._followed: list[_Followed] = []
 
     def update(self, search: Search) -> list[FaceTrack]:
-        """Every head that is sure to be one; an ended one comes for the last time."""
+        """Return every confirmed track. A track that has ended is returned one last time."""
         found = self._faces(search)
         pairs = (
             (distance, index, place)
@@ -118,16 +118,16 @@ class FaceTracker:
             followed = matched.get(index) or self._lost(owner, matched) or self._new(box, search.ms)
             if followed:
                 self._move(followed, box, search.ms, body, owner)
-                ended += self._portray(followed, face, picture)
+                ended += self._keep_portrait(followed, face, picture)
         for followed in list(self._followed):
             head = followed.head
             is_turned_away = any(b.visit == head.owner and b.apart for b in search.bodies)
             if search.ms - head.last_ms > _PATIENCE_MS and not is_turned_away:
                 ended.append(self._end(followed))
-        return _sure([*ended, *(followed.head for followed in self._followed)])
+        return _confirmed([*ended, *(followed.head for followed in self._followed)])
 
     def finish(self) -> list[FaceTrack]:
-        return _sure([self._end(followed) for followed in list(self._followed)])
+        return _confirmed([self._end(followed) for followed in list(self._followed)])
 
     def _faces(self, search: Search) -> list[tuple[Box, Face, Image]]:
         found = []
@@ -136,7 +136,7 @@ class FaceTracker:
                 placed = face.box.moved(crop.box.left, crop.box.top)
                 box = Box(*(round(side / search.zoom) for side in placed))
                 cells = search.changed[Box(*(side // search.step for side in box)).pixels]
-                # A poster is part of the background.
+                # A face on a poster is part of the background, and is ignored.
                 is_foreground = cells.size and 4 * cv2.countNonZero(cells) > cells.size
                 if is_foreground and box.area and 5 * face.box.height >= 4 * SMALLEST_FACE_PX:
                     found.append((box, face, crop.picture))
@@ -147,7 +147,7 @@ class FaceTracker:
         return next((f for f in unseen if owner and f.head.owner == owner), None)
 
     def _new(self, box: Box, ms: int) -> _Followed | None:
-        if len(self._followed) >= _MOST_HEADS:
+        if len(self._followed) >= _MOST_TRACKS:
             return None
         self._followed.append(_Followed(FaceTrack(next(self._numbers), box, box, ms, ms)))
         return self._followed[-1]
@@ -157,8 +157,8 @@ class FaceTracker:
     ) -> None:
         head = followed.head
         if ms > head.last_ms:
-            followed.drift += (
-                (_middle(box) - _middle(head.box)) / (ms - head.last_ms) - followed.drift
+            followed.velocity += (
+                (_middle(box) - _middle(head.box)) / (ms - head.last_ms) - followed.velocity
             ) / 2
         is_free = all(other.head.owner != owner for other in self._followed)
         if is_free and not head.owner and head.sightings < _LEAST_SIGHTINGS:
@@ -167,8 +167,12 @@ class FaceTracker:
             head = replace(head, among=head.among | {body.visit})
         followed.head = replace(head, box=box, last_ms=ms, sightings=head.sightings + 1)
 
-    def _portray(self, followed: _Followed, face: Face, picture: Image) -> list[FaceTrack]:
-        """Gives the head that has ended, if this face turns out to be someone else's."""
+    def _keep_portrait(self, followed: _Followed, face: Face, picture: Image) -> list[FaceTrack]:
+        """Keep the best portrait, and embed it if it is clearly better than the last.
+
+        If the face turns out to be someone else's, a new track begins and the ended one is
+        returned.
+        """
         if face.quality > followed.best:
             followed.best = face.quality
             followed.head = replace(followed.head, portrait=face.portrait(picture))
@@ -192,7 +196,7 @@ class FaceTracker:
         return []
 
     def _embed(self, followed: _Followed) -> FaceEmbedding | None:
-        """Gives the embedding back, unused, if it is plainly of another person."""
+        """Add the portrait's embedding to the track, or return it if it is another person's."""
         head, followed.last_quality = followed.head, followed.best
         assert head.portrait is not None
         followed.head = replace(head, embedded=head.embedded + 1)
@@ -217,13 +221,13 @@ class FaceTracker:
 
     def _end(self, followed: _Followed) -> FaceTrack:
         self._followed.remove(followed)
-        is_sure = followed.head.sightings >= _LEAST_SIGHTINGS
-        if is_sure and followed.best > max(followed.last_quality, _LEAST_QUALITY):
+        is_confirmed = followed.head.sightings >= _LEAST_SIGHTINGS
+        if is_confirmed and followed.best > max(followed.last_quality, _LEAST_QUALITY):
             self._embed(followed)
         return replace(followed.head, ended=True)
 
 
-def _sure(heads: list[FaceTrack]) -> list[FaceTrack]:
+def _confirmed(heads: list[FaceTrack]) -> list[FaceTrack]:
     return [head for head in heads if head.sightings >= _LEAST_SIGHTINGS]
 
 
@@ -232,7 +236,10 @@ def _middle(box: Box) -> complex:
 
 
 def _owns(body: Body, face: Box) -> bool:
-    """Whether the face tops one person's body. Near the camera, only its width tells that."""
+    """Whether the face is at the top of one person's body.
+
+    Near the camera the body is cut off, and only its width shows that it is one person.
+    """
     widest = 8 if body.whole else 3.5
     return (
         body.apart

@@ -46,7 +46,10 @@ class RefusedError(EdgegaitError):
 
 
 class _Fetcher(FetcherInterface):
-    """Keeps what it has of a target, whose name holds its hash, to go on from after a restart."""
+    """Fetches TUF's files, and keeps partial targets so that they resume after a restart.
+
+    A target's name holds its hash, so a partial file cannot be mistaken for another version.
+    """
 
     def __init__(self, remote: Remote, partial: Path) -> None:
         self._remote, self._partial = remote, partial
@@ -69,7 +72,7 @@ class _Fetcher(FetcherInterface):
 
 
 class Download:
-    """One look at the fleet's repository."""
+    """One session with the fleet's repository."""
 
     def __init__(self, folder: Path, root: str, remote: Remote) -> None:
         metadata, self._files, self._partial = (

@@ -1,13 +1,13 @@
-"""How the service tells its supervisor that it is well. No release may change this protocol."""
+"""How the service tells its supervisor that it is alive. No release may change this protocol."""
 
 from __future__ import annotations
 
 import os
 import time
 
-VARIABLE = "EDGEGAIT_PULSE"  # holds a pipe's descriptor
+VARIABLE = "EDGEGAIT_PULSE"  # This environment variable holds a pipe's descriptor.
 ALIVE, CONNECTED = b".", b"+"
-RESTART = 75  # the exit code that asks to be started again
+RESTART = 75  # The service exits with this code to ask for a restart.
 _EVERY_S = 0.25
 
 
@@ -17,7 +17,7 @@ class Heartbeat:
         self._due = 0.0
 
     def beat(self, *, connected: bool) -> bool:
-        """False once the supervisor has gone."""
+        """Send a beat if one is due. Returns False once the supervisor has gone."""
         if self._pipe >= 0 and time.monotonic() >= self._due:
             self._due = time.monotonic() + _EVERY_S
             try:

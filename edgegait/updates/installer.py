@@ -35,11 +35,14 @@ class InterruptedTestError(UnfitError):
 
 
 def self_test(folder: Path, slot: Path, limit_s: float, stop: Event | None = None) -> None:
-    """In a process of its own, on copies of the databases, which this version must still open."""
+    """Run the new release's self-test in its own process, on copies of the databases.
+
+    This version must still be able to open the copies afterwards, or a rollback would fail.
+    """
     (scratch := slot / "scratch").mkdir()
     try:
         for path in folder.glob("*.db"):
-            # A damaged file must not keep a door from its updates.
+            # A damaged database must not stop a door from updating.
             try:
                 with closing(Database(path, [])) as database:
                     database.copy_to(scratch / path.name)

@@ -11,7 +11,7 @@ LARGEST_RELEASE_BYTES = 512 << 20
 
 class Release(Struct):
     number: int
-    serial: int  # rises even across a restored back-up, which the number may not
+    serial: int  # This rises even after a back-up is restored, when `number` may not.
     settings: dict[str, Any] = {}
     model: str | None = None  # a target's name
     wheels: list[str] = []

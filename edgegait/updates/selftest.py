@@ -1,6 +1,6 @@
-"""Run by the updater inside a new slot: `selftest FOLDER SLOT SCRATCH`. Its last line is the fault.
+"""The self-test that the updater runs inside a new slot: `selftest FOLDER SLOT SCRATCH`.
 
-SCRATCH holds copies of the door's databases.
+SCRATCH holds copies of the door's databases. On failure, the last line of standard error says why.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from edgegait.storage.state import StateStore
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 
 _WALKER, _FPS = 1, 15
-_CLEARLY = 0.25  # of cosine
+_CLEARLY = 0.25  # The walker's cosine must exceed the stranger's by this much.
 
 
 def self_test(folder: Path, slot: Path, scratch: Path) -> None:
@@ -39,13 +39,16 @@ def self_test(folder: Path, slot: Path, scratch: Path) -> None:
     for store in Roster, Outbox, StateStore:
         store(scratch).close()
     (site := scratch / "site").mkdir()
-    # The rendered scene needs its own size, whatever suits this door's camera.
+    # The rendered scene needs these settings, whatever this door's camera uses.
     if not _tells_people_apart(site, settings.changed({"working_height": 240, "buffer_mb": 16})):
         raise EdgegaitError("it cannot tell a rendered walker from a stranger")
 
 
 def _tells_people_apart(site: Path, settings: Settings) -> bool:
-    """A cautious model may leave the walker unnamed, so their similarity is checked as well."""
+    """Whether the pipeline tells a rendered walker from a stranger.
+
+    A cautious model may leave the walker unnamed, so the embeddings are compared as well.
+    """
     pipeline = Pipeline.at(site, settings)
     walks = approach(_WALKER, 0), approach(_WALKER, 1), approach(STRANGER, 1)
     films = [list(DOORWAY.film([walk], _FPS)) for walk in walks]

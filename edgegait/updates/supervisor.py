@@ -1,6 +1,6 @@
-"""Runs the service from the active slot, and goes back if a new release does not work.
+"""Runs the service from the active slot, and rolls back if a new release does not work.
 
-It always runs from the first installation, and loads nothing that a release brings.
+The supervisor always runs from the first installation, and loads no code from a release.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class Supervisor:
         self._stopped = False
 
     def run(self) -> int:
-        """The exit code of the last service."""
+        """Keep the service running. Returns its exit code if it reports an error, or else 0."""
         self._slots.recover()
         while not self._stopped:
             state, started = self._slots.state, time.monotonic()
@@ -55,7 +55,7 @@ class Supervisor:
             if is_new and now.fallback and now.current == state.current:
                 reason, surely = fault or _Fault(f"it crashed with code {code}")
                 self._slots.roll_back(reason, surely=surely)
-            elif code > 0:  # the service has reported an error, so pass it on
+            elif code > 0:  # The service has reported an error, so pass it on.
                 return code
             else:
                 time.sleep(1)
@@ -84,7 +84,10 @@ class Supervisor:
             return self._child.wait(), fault
 
     def _listen(self, pipe: int, state: State) -> _Fault | None:
-        """Until the service ends or fails. One on trial passes once it is connected and steady."""
+        """Read heartbeats until the service ends or fails.
+
+        A release on trial passes once it has connected to the broker and has run for a while.
+        """
         on_trial, has_connected, running_since = state.on_trial, False, None
         deadline = time.monotonic() + state.trial_s if on_trial else math.inf
         while not self._stopped:

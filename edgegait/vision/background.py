@@ -1,4 +1,4 @@
-"""What the camera sees when nobody is there, and where a frame differs from it."""
+"""The background model, and the regions where a frame differs from it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from edgegait.vision.boxes import Box, blobs
 # Update the background every 200 ms, or every second when tracks explain all motion.
 _UPDATE_MS, _CALM_UPDATES = 200, 5
 _COARSE_HEIGHT = 120
-_LARGEST_STEP = 4  # grey levels an update, so that a passing body leaves no trace
+# An update moves a pixel by at most this many grey levels, so a passing body leaves no trace.
+_LARGEST_STEP = 4
 _SETTLED_UPDATES = 2
 _FEW_BLOBS, _MOST_BLOBS = 5, 30
 _UNITY = 256
-_BURNT = 244
+_SATURATED = 244
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _JOIN = np.ones((3, 1), np.uint8)
 
@@ -23,8 +24,8 @@ _JOIN = np.ones((3, 1), np.uint8)
 class Background:
     """A BGR background that starts as the first frame, whose sides are multiples of four.
 
-    Change is looked for at a coarse size, against the range of each pixel's neighbours, so that
-    slight shake is no change.
+    Change is detected at a coarse size, against the range of each pixel's neighbours, so that
+    slight camera shake does not count as change.
     """
 
     def __init__(self, frame: Image, ms: int, least_tolerance: int = 6) -> None:
@@ -37,20 +38,21 @@ class Background:
         self.changed: Image = np.zeros(self._coarse.shape[:2], np.uint8)
         self._settled: Image = self.changed.copy()
         self._changes: list[Box] = []
-        self._count = 0  # of changed cells
-        self._is_still_lit = True  # as it was; most of the picture changes with the light
+        self._count = 0  # the number of changed cells
+        # This is False when most of the picture changes, which means that the lighting has changed.
+        self._is_light_steady = True
         self._derive_limits()
 
     def changes(self, frame: Image) -> list[Box]:
-        """Where the frame differs from the background."""
+        """The boxes in which the frame differs from the background."""
         self._frame, self._coarse = frame, self._coarsened(frame)
         self._follow_exposure()
         self.changed = cv2.bitwise_not(cv2.inRange(self._coarse, self._darkest, self._brightest))
         count = self._count = cv2.countNonZero(self.changed)
-        self._changes, self._is_still_lit = [], 3 * count <= 2 * self.changed.size
-        if count < 12 or not self._is_still_lit:
+        self._changes, self._is_light_steady = [], 3 * count <= 2 * self.changed.size
+        if count < 12 or not self._is_light_steady:
             return []
-        if len(found := self._blobs()) > _MOST_BLOBS:  # rain or snow: only solid change counts
+        if len(found := self._blobs()) > _MOST_BLOBS:  # In rain or snow, keep only solid change.
             self.changed = cv2.morphologyEx(self.changed, cv2.MORPH_OPEN, _NEIGHBOURS)
             found, self._count = self._blobs(), cv2.countNonZero(self.changed)
         self._changes = [box for box in found if box.area > 16 * self.step**2]
@@ -58,7 +60,7 @@ class Background:
 
     @property
     def is_restless(self) -> bool:
-        """Whether change is strewn over the picture."""
+        """Whether change is scattered over the picture."""
         return len(self._changes) > _FEW_BLOBS or 4 * self._count > self.changed.size
 
     def contrast(self, box: Box, mask: Image) -> float:
@@ -96,7 +98,8 @@ class Background:
         tolerance = _nudged(self._tolerance, wanted, updates)
         resting = cv2.inRange(cv2.subtract(unrest, self._tolerance), (0, 0, 0), (0, 0, 0))
         self._settled = (self._settled + 1) & resting & self.changed
-        # Ghosts, parcels and new light: change that has come to rest joins the background at once.
+        # Change that has stopped moving, such as a ghost, a parcel or new light, joins the
+        # background at once.
         absorbed = cv2.threshold(self._settled, _SETTLED_UPDATES - 1, 255, cv2.THRESH_BINARY)[1]
         if cv2.countNonZero(absorbed):
             absorbed = cv2.bitwise_and(cv2.dilate(absorbed, _NEIGHBOURS, iterations=2), resting)
@@ -117,10 +120,10 @@ class Background:
         return blobs(cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _JOIN), 2 * self.step)
 
     def _is_explained(self, people: list[Box]) -> bool:
-        """Whether all that has changed lies about one person. A crowd needs a fresh background."""
+        """Whether all change is near one person. With a crowd, updates must not slow down."""
         near = [box.grown(box.height // 2, box.height // 4) for box in people]
         return (
-            self._is_still_lit
+            self._is_light_steady
             and len(people) < 2
             and all(any(map(change.overlap, near)) for change in self._changes)
         )
@@ -146,12 +149,17 @@ class Background:
     def _follow_exposure(self) -> None:
         gains = (2 * _UNITY * _probes(self._coarse) // self._probes + 1) // 2
         gains.sort()
-        middle = gains[len(gains) // 3 : -len(gains) // 3]  # finer than a median in the dark
+        # This is finer than a median in the dark.
+        middle = gains[len(gains) // 3 : -len(gains) // 3]
         gain = (int(middle.sum()) + len(middle) // 2) // len(middle)
         if abs(gain - _UNITY) > 3:
-            # A burnt-out window may stay burnt out when the exposure drops.
-            burnt = cv2.threshold(self.image, _BURNT, 255, cv2.THRESH_BINARY)[1] & self._frame
-            self.image = cv2.max(cv2.convertScaleAbs(self.image, alpha=gain / _UNITY), burnt)
+            # A saturated window may stay saturated when the exposure drops.
+            still_saturated = (
+                cv2.threshold(self.image, _SATURATED, 255, cv2.THRESH_BINARY)[1] & self._frame
+            )
+            self.image = cv2.max(
+                cv2.convertScaleAbs(self.image, alpha=gain / _UNITY), still_saturated
+            )
             self._derive_limits()
 
 

@@ -17,7 +17,7 @@ NEAREST_M = 0.2
 
 @dataclass(frozen=True)
 class Pinhole:
-    """Stands above the world's origin and looks along z; x is to the right, and y up."""
+    """A camera above the world's origin that looks along z, with x to the right and y up."""
 
     height_m: float = 2.2
     tilt_deg: float = 20.0  # downwards
@@ -39,7 +39,7 @@ class Pinhole:
 
     @property
     def placement(self) -> dict[str, object]:
-        """As settings, whose field of view is from side to side, as makers give it."""
+        """The camera as settings. They give the horizontal field of view, as makers do."""
         return {
             "camera_height_m": round(self.height_m, 3),
             "camera_tilt_deg": round(self.tilt_deg, 1),

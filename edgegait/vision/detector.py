@@ -1,4 +1,4 @@
-"""Finds the bodies in a frame: change says where to look, and the refiner draws the outline."""
+"""Finds the bodies in a frame. Background subtraction proposes regions for the refiner to mask."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from edgegait.vision.zones import Zones
 
 MOST_BODIES = 12
 DARKEST = 30  # the grey level below which outlines cannot be trusted
-_WIDEST = 3  # times its height; anything wider is a shadow or a car
+_WIDEST = 3  # A region that is wider than this many times its height is a shadow or a car.
 _SMALLEST_PX = 20
-_SMALLEST_SHARE = 12  # a body is at least the frame's height over this
+_SMALLEST_SHARE = 12  # A body is at least the frame's height divided by this.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,11 @@ class BodyDetector:
     def detect(
         self, frame: Image, changes: list[Box], expected: list[Box], walkers: list[Box]
     ) -> list[Detection]:
-        """`expected` is where the tracker predicts people; `walkers` were lately seen alone."""
+        """Detect the bodies in the changed regions.
+
+        `expected` holds the tracker's predictions, and `walkers` the boxes in which someone was
+        recently seen alone.
+        """
         if isinstance(self._refiner, Subtractor):
             self._refiner.see(frame)
         regions = self._regions(changes, expected)
@@ -70,7 +74,7 @@ class BodyDetector:
             pieces = [box for box in blobs(mask) if 400 * box.area > region.height**2]
             for piece in merged(pieces, _one_body):
                 box = piece.moved(covered.left, covered.top)
-                # The margin of one region may show part of a neighbour, who has a region too.
+                # A region's margin may show part of a neighbour, who has a region of their own.
                 own = box.overlap(region)
                 is_own = own and all(own >= box.overlap(other) for other in regions)
                 if (
@@ -105,11 +109,11 @@ class BodyDetector:
         return Detection(box, mask, colours, kind, light)
 
     def _is_entering(self, box: Box) -> bool:
-        """Part of a body at the side of the view, which is not yet worth an outline."""
+        """Whether the box is a sliver of a body at the side of the view, too small to mask."""
         return (box.left == 0 or box.right >= self._view.right) and 5 * box.width < 2 * box.height
 
     def _regions(self, changes: list[Box], expected: list[Box]) -> list[Box]:
-        """Boxes about one body high. Known bodies set the scale, since change includes shadows."""
+        """Regions about one body high. Tracked bodies set the scale, as change includes shadows."""
         changes = sorted(changes, key=lambda box: -box.area)[: 3 * MOST_BODIES]
         known = [box for box in expected if any(map(box.overlap, changes))]
         new = [change for change in changes if not any(change.overlap(box) for box in known)]
@@ -123,7 +127,7 @@ class BodyDetector:
                     left, right = self.background.changed_columns(above_ground)
                     if right > left:
                         region = region.union(Box(left, change.top, right, body.bottom))
-            # Swaying shade or a web joins up with a body, and must not set its scale.
+            # Swaying shade or a spider's web can merge with a body, and must not set its scale.
             is_swamped = 2 * region.height > 3 * body.height and self.background.is_restless
             regions.append(body.grown(body.height // 8, 0) if is_swamped else region)
         regions = merged(regions + new, Box.overlap)
@@ -137,7 +141,7 @@ class BodyDetector:
 
 
 def _one_body(a: Box, b: Box) -> bool:
-    """Pieces that lie one above the other, or a hand or foot beside a body."""
+    """Whether two pieces are one body: one above the other, or a hand or foot beside a body."""
     whole = a.union(b)
     gap = whole.height - a.height - b.height
     shared = a.width + b.width - whole.width

@@ -25,7 +25,7 @@ UNKNOWN = np.full(SIZE, np.nan, np.float32)
 def fingerprint(background: Image) -> Floats:
     small = cv2.resize(cv2.extractChannel(background, 1), _GRID, interpolation=cv2.INTER_AREA)
     slopes = np.hypot(cv2.Sobel(small, cv2.CV_32F, 1, 0), cv2.Sobel(small, cv2.CV_32F, 0, 1))
-    edges = np.log1p(slopes / 12)  # so that the strength of the light hardly matters
+    edges = np.log1p(slopes / 12)  # The logarithm makes the light's strength hardly matter.
     edges = (edges - cv2.blur(edges, (7, 7)))[_BORDER:-_BORDER, _BORDER:-_BORDER].ravel()
     return np.asarray(
         np.bincount(_BUCKETS, edges * (2 * _SIGNS - 1), SIZE) / _CELLS**0.5, np.float32

@@ -52,7 +52,7 @@ def working_frame(frame: Image, working_height: int) -> Image:
     """A BGR frame of at most the working height, with sides that are multiples of four."""
     height, width = frame.shape[:2]
     columns, rows = working_size(width, height, working_height)
-    if height >= 2 * rows:  # averaging four samples a pixel tames noise at a fixed cost
+    if height >= 2 * rows:  # Averaging four samples per pixel reduces noise at a fixed cost.
         if frame.shape[:2] != (2 * rows, 2 * columns):
             frame = cv2.resize(
                 frame, (2 * columns, 2 * rows), interpolation=cv2.INTER_NEAREST_EXACT

@@ -1,4 +1,4 @@
-"""Straightens what a wide lens bends, one outline at a time and never the whole picture."""
+"""Corrects a wide lens's distortion in each outline, and never in the whole picture."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from edgegait.config import MOST_DISTORTION, Point
 from edgegait.errors import InputError
 from edgegait.vision.boxes import Box
 
-_LEAST_EFFECT = 0.01  # of a line's length, between no distortion and the most
+# Marked lines must bend by this share of their length across the range of distortions.
+_LEAST_EFFECT = 0.01
 
 
 def straightened(points: Floats, view: Box, distortion: float) -> Floats:
-    """The division model, with radii measured in half diagonals of the picture."""
+    """Undistort points by the division model, with radii in half diagonals of the picture."""
     centre = np.array([view.width, view.height]) / 2
     squares = np.square(points - centre).sum(axis=-1, keepdims=True) / (centre @ centre)
     return np.asarray(centre + (points - centre) / (1 - distortion * squares))
@@ -34,7 +35,10 @@ def straighten(box: Box, mask: Image, view: Box, distortion: float) -> tuple[Box
 
 
 def distortion_of(lines: Sequence[Sequence[Point]], view: Box) -> float:
-    """Takes points along edges that are straight in the world, as shares of the picture."""
+    """Estimate the distortion from points along edges that are straight in the world.
+
+    The points are given as shares of the picture's width and height.
+    """
     if not lines or min(map(len, lines)) < 3:
         raise InputError("mark three points or more along each straight edge")
     pixels = [np.array(line) * (view.width, view.height) for line in lines]

@@ -23,7 +23,10 @@ class Kind(IntEnum):
 
 
 def features(frame: Image, background: Image, box: Box, mask: Image) -> Image:
-    """A square around the box, as (SIDE, SIDE, CHANNELS): both greys, their change, the mask."""
+    """The network's input (SIDE, SIDE, CHANNELS), from a square around the box.
+
+    The channels are the grey frame, the grey background, their difference and the mask.
+    """
     side = max(box.height, box.width) * 9 // 16 * 2
     left, top = (box.left + box.right - side) // 2, (box.top + box.bottom - side) // 2
 

@@ -1,4 +1,4 @@
-"""A tiny int8 network that turns "something changed here" into a body's outline.
+"""A tiny int8 network that turns a changed region into a body's mask.
 
 It compares a crop with the background behind it. It drops shadows, reflections and ghosts, and
 fills in clothes that match the wall.
@@ -23,7 +23,10 @@ _CHROMA = np.array([[0, 4, 4]], np.float32)
 
 
 def features(seen: Image, behind: Image) -> Image:
-    """Two BGR crops as (height, width, CHANNELS): both lumas, and the change in luma and colour."""
+    """The network's input (height, width, CHANNELS), from BGR crops of frame and background.
+
+    The channels are the two lumas, the change in luma and the change in colour.
+    """
     seen = cv2.cvtColor(seen, cv2.COLOR_BGR2YCrCb)
     behind = cv2.cvtColor(behind, cv2.COLOR_BGR2YCrCb)
     luma, luma_behind = cv2.extractChannel(seen, 0), cv2.extractChannel(behind, 0)
@@ -48,7 +51,7 @@ class Refiner:
         crops = []
         for picture in frame, background:
             crop = window(picture, left, top, width, height, cv2.BORDER_CONSTANT)
-            if height > 2 * CROP_HEIGHT:  # interpolation alone would skip pixels
+            if height > 2 * CROP_HEIGHT:  # Interpolation alone would skip pixels.
                 crop = halved(crop[: height // 2 * 2, : width // 2 * 2])
             crops.append(
                 cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT)

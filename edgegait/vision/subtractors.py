@@ -1,4 +1,4 @@
-"""The papers' ways to outline a body, in place of the refiner."""
+"""The papers' background subtractors, which can replace the refiner."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _SPECK, _GAP = np.ones((2, 2), np.uint8), np.ones((5, 3), np.uint8)
 
 
 class Subtractor:
-    """It sees each frame of one stream, and cuts outlines from its mask of the last."""
+    """Must `see` every frame of one stream. `outline` crops the mask of the latest frame."""
 
     def __init__(self, method: str) -> None:
         self._method = method

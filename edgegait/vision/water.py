@@ -7,22 +7,22 @@ import numpy as np
 
 from edgegait.compute.arrays import Image
 
-TOLERANCE = 10  # grey levels of ripple that the background overlooks
+TOLERANCE = 10  # The background ignores ripples of up to this many grey levels.
 _GAIN, _FLOOR_LEVEL = 2.5, 170
-_VEIN_SHARE = 8  # caustics are far thinner than the frame's height over this
+_VEIN_SHARE = 8  # Caustics are far thinner than the frame's height divided by this.
 
 
 class Water:
-    """Ripples only ever add light, so all that is brighter than the usual floor is cut off.
+    """Removes caustics by clipping each pixel to the floor's usual brightness.
 
-    A walker must therefore be darker than the floor.
+    Ripples only ever add light. A walker must be darker than the floor to survive the clipping.
     """
 
     def __init__(self) -> None:
         self._floor: Image | None = None
 
     def cleared(self, frame: Image) -> Image:
-        grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)  # water takes the colours
+        grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)  # Water absorbs the colours.
         if self._floor is None:
             self._floor = cv2.medianBlur(grey, len(grey) // _VEIN_SHARE | 1).astype(np.int16)
         self._floor += np.sign(grey - self._floor)  # a running median

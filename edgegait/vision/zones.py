@@ -21,7 +21,7 @@ class Zones:
             cv2.fillPoly(self._watched, corners(polygon), 0)
 
     def hold(self, body: Box) -> bool:
-        """It is where the feet are that counts."""
+        """Whether the body's feet are in the watched area."""
         rows, columns = self._watched.shape
         row, column = min(body.bottom, rows - 1), min((body.left + body.right) // 2, columns - 1)
         return bool(self._watched[max(row, 0), max(column, 0)])
