@@ -68,7 +68,7 @@ def casia_b(data: Path, people: Iterable[int]) -> Iterator[CasiaWalk]:
 
 
 def labelled_clips(folder: Path) -> dict[str, list[Path]]:
-    """A user's own data: one folder a person, which holds videos or folders of frames."""
+    """Each person's clips in a user's data set: a folder of videos or of folders of frames."""
 
     def visible(parent: Path) -> list[Path]:
         litter = ("thumbs.db", "desktop.ini", "__macosx")
@@ -96,7 +96,7 @@ class GistWalk:
 
 
 def gist(data: Path) -> Iterator[GistWalk]:
-    """Without the first rows, which are noisy. The clock starts again at each minute."""
+    """The GIST walks, without their noisy first rows. Their timestamps wrap every minute."""
     for person, path in enumerate(sorted(existing(data / "gist").glob("*.npz"))):
         with np.load(path) as walks:
             for key in walks.files:

@@ -18,7 +18,7 @@ _FACE_PX = 125  # in LFW's photos
 
 
 def lfw(data: Path, people: slice) -> Iterator[list[Image]]:
-    """Each person's photo to enrol, and their photo to probe."""
+    """Each person's gallery photo and probe photo."""
     with ZipFile(existing(data / "lfw" / "faces.zip")) as archive:
         for person in sorted({name[:3] for name in archive.namelist()})[people]:
             files: Iterable[bytes] = (archive.read(f"{person}_{side}.jpg") for side in "ab")
@@ -29,7 +29,7 @@ def lfw(data: Path, people: slice) -> Iterator[list[Image]]:
 
 
 def at_a_door(photo: Image, rng: np.random.Generator) -> Image:
-    """Shrunk to a face of 22 to 90 pixels, often blurred, and compressed."""
+    """Degrade a photo: shrink the face to 22 to 90 pixels, often blur it, and compress it."""
     blurred = cv2.GaussianBlur(photo, (0, 0), 0.3 + 5 * rng.random() ** 2.5)
     zoom = 22 * (90 / 22) ** rng.random() / _FACE_PX
     small = cv2.resize(blurred, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)

@@ -1,4 +1,4 @@
-"""Video for the protocols: real clips as odd cameras would show them, and painted masks."""
+"""Video for the protocols: real clips altered to imitate unusual cameras, and painted masks."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def altered(data: Path, case: str, clip: Path, **options: object) -> list[tuple[
 
 
 def painted(masks: Iterable[Image], ground: int, body: int) -> Iterator[tuple[Image, float]]:
-    """Whole-frame 0/1 masks as grey video, with the two levels given and sensor noise."""
+    """Turn whole-frame 0/1 masks into grey video with the given levels and sensor noise."""
     rng, masks = np.random.default_rng(0), list(masks)
     empty = [0 * masks[0]] * _EMPTY_FRAMES
     scene = ground + 5 * clouds(rng, masks[0].shape[::-1], 20)
@@ -65,7 +65,7 @@ def with_face(
 
 
 def nearing(masks: Image, person: int) -> Iterator[Image]:
-    """Normalised masks as whole frames of someone who walks at a level camera."""
+    """Place normalised masks in whole frames, as if the person walked toward a level camera."""
     stature = np.random.default_rng([person, 11]).normal(1.7, 0.08)
     for mask, distance in zip(masks, np.linspace(_FAR_M, _NEAR_M, len(masks)), strict=True):
         scale = _FOCAL_PX * stature / distance / len(mask)

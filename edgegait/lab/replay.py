@@ -18,7 +18,7 @@ _HEAD_SHARE = 0.935  # of the stature, at the middle of the head
 
 @dataclass(frozen=True)
 class Replay:
-    """Crosses the view, `distance_m` from the camera. Each joint of `dress` needs a marker."""
+    """A recorded walk across the view at `distance_m`. Each joint of `dress` needs a marker."""
 
     markers: Markers
     distance_m: float = 4.5

@@ -19,12 +19,13 @@ from edgegait.recognition.similarity import GaitComparer
 from edgegait.recognition.site import Pool
 
 Flags = NDArray[np.bool_]
-Labelled = tuple[int, str, int, bool, Sequence[Cycle]]  # person, condition, view, is enrolled
+# person, condition, view, whether it is enrolled, and cycles
+Labelled = tuple[int, str, int, bool, Sequence[Cycle]]
 
 
 @dataclass(frozen=True)
 class Embedded:
-    """One row for each walk. A walk without a cycle has zeros, and so matches nobody."""
+    """A table with one row per walk. A walk without a cycle has zeros, so it matches nobody."""
 
     person: Integers
     condition: NDArray[np.str_]
@@ -55,7 +56,7 @@ class Embedded:
 def embed_casia(
     model: GaitModel, walks: Iterable[CasiaWalk], *, every: int = 1, one_cycle: bool = False
 ) -> Embedded:
-    """The gallery is always whole. Probes may be cut to every nth frame, or to one cycle."""
+    """Embed CASIA-B walks. Only probes are cut to every nth frame, or to one cycle."""
 
     def cycles(walk: CasiaWalk) -> list[Cycle]:
         step = 1 if walk.in_gallery else every
@@ -86,7 +87,7 @@ class Trials:
 def random_trials(
     model: GaitModel, walks: Embedded, size: int, rosters: int, *, other_view: bool = False
 ) -> Trials:
-    """Every probe against random rosters of one size, at a door that nobody has passed."""
+    """Score every probe against random rosters of one size, at a door with no earlier visits."""
     rng, views, rows = np.random.default_rng(size), np.unique(walks.view), []
     calibration, cohort = calibration_in(model), cohort_in(model)
     walks = walks.only(walks.embeddings["cycles"] > 0)

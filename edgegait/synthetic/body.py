@@ -17,7 +17,10 @@ _STANCE = 0.6  # share of a cycle that a foot spends on the ground
 
 @dataclass(frozen=True)
 class Body:
-    """Lengths without a unit are shares of the height; factors are 1 for an average adult."""
+    """A walker's shape and gait.
+
+    Lengths without a unit are shares of the height, and factors are 1 for an average adult.
+    """
 
     height_m: float = 1.72
     build: float = 1.0
@@ -79,13 +82,13 @@ class Body:
         )
 
     def at_cadence(self, cadence: float) -> Body:
-        """The same person hurrying or dawdling: steps lengthen as they quicken."""
+        """The same person at another cadence. Steps lengthen as they quicken."""
         faster = cadence / self.cadence
         return replace(self, cadence=cadence, speed_m_s=self.speed_m_s * faster**1.5)
 
 
 def joints(body: Body, cycles: float) -> dict[str, Floats]:
-    """Joint positions after so many cycles, relative to the ground under the body."""
+    """Joint positions after `cycles` gait cycles, relative to the ground under the body."""
     turn = 2 * math.pi * cycles
     stride = body.speed_m_s * body.cycle_s / body.height_m
     reach = body.leg - 0.04

@@ -11,12 +11,12 @@ from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.figure import Outfit, Walk
 from edgegait.synthetic.scene import Scene
 
-STRANGER = 75  # plainly none of people 1 to 3
+STRANGER = 75  # This person is clearly unlike people 1 to 3.
 DOORWAY = Scene(Camera(height_m=2.2, tilt_deg=24))
 
 
 def approach(person: int, take: int, *, pace: float = 1, start_s: float = 0.6) -> Walk:
-    """Each take differs a little in path and tempo. `pace` scales the speed."""
+    """A walk toward the door. Takes differ slightly in path and tempo; `pace` scales speed."""
     rng, usual = np.random.default_rng([person, take, 7]), Body.random(person)
     body = usual.at_cadence(usual.cadence * rng.normal(1, 0.02) * pace ** (2 / 3))
     start, end = (rng.uniform(-0.6, 0.6), 6.0), (rng.uniform(-0.3, 0.3), 2.0)
@@ -24,6 +24,6 @@ def approach(person: int, take: int, *, pace: float = 1, start_s: float = 0.6) -
 
 
 def crossing(person: int, take: int) -> Walk:
-    """Right across the view, one way on even takes and the other on odd ones."""
+    """A walk across the view, in one direction on even takes and the other on odd ones."""
     side = 4.2 * (-1) ** take
     return replace(approach(person, take), start=(-side, 4.2), end=(side, 4.2))

@@ -1,4 +1,4 @@
-"""Flesh and clothes on the joints: a walker as convex solids in the world."""
+"""Adds flesh and clothes to the joints, giving a walker made of convex solids."""
 
 from __future__ import annotations
 
@@ -117,12 +117,13 @@ def walker(body: Body, outfit: Outfit, cycles: float) -> list[Solid]:
     return dress(body, outfit, joints(body, cycles))
 
 
-Shape = Callable[[Body, Outfit, float], list[Solid]]  # in body coordinates, after so many cycles
+# A shape gives its solids in body coordinates, after a given number of cycles.
+Shape = Callable[[Body, Outfit, float], list[Solid]]
 
 
 @dataclass(frozen=True)
 class Walk:
-    """A straight walk between two points, in metres to the right of and before the camera."""
+    """A straight walk between two points, given in metres right of and ahead of the camera."""
 
     body: Body
     start: tuple[float, float]
@@ -130,7 +131,7 @@ class Walk:
     start_s: float = 0.0
     phase: float = 0.0
     outfit: Outfit = PLAIN
-    linger_s: float = 0.0  # stands at the end for so long
+    linger_s: float = 0.0  # how long the walker stands still at the end
     shape: Shape = walker
 
     @property

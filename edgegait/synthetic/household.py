@@ -1,4 +1,4 @@
-"""What else comes past a door. Each is a `Shape`; the body and outfit vary its size."""
+"""Other things that pass a door. Each is a `Shape`, whose size varies with the body and outfit."""
 
 from __future__ import annotations
 

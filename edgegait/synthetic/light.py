@@ -1,4 +1,4 @@
-"""Simulated light. Each takes a picture, where the bodies are in it, and the time."""
+"""Simulated lighting. Each function takes a picture, a mask of its bodies, and the time."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def low_light(picture: Floats, bodies: Image, seconds: float) -> Floats:
 
 
 def infrared(picture: Floats, bodies: Image, seconds: float) -> Floats:
-    """No colour, a beam that fades with distance, and cloth that reflects well whatever its dye."""
+    """A grey picture, lit by a beam that fades with distance. Cloth is bright whatever its dye."""
     grey = picture.mean(axis=2)
     beam = np.linspace(0.25, 1, len(grey), dtype=np.float32)[:, None]
     lit: Floats = np.where(bodies, 110 + 0.5 * grey, 0.8 * grey * beam)

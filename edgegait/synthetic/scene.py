@@ -1,4 +1,4 @@
-"""Films walks over a textured, noisy scene."""
+"""Renders video of walks in a textured, noisy scene."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ import numpy as np
 from edgegait.compute.arrays import Image
 
 _WAVES = 6
-_BEND = 0.006  # of the frame's height, as a deviation
+_BEND = 0.006  # the deviation of the refraction, as a share of the frame's height
 _CAUSTICS, _CLARITY, _NOISE = 0.45, 0.4, 1.5
 _VEIL = np.array([150, 140, 80], np.float32)
 

@@ -1,1 +1,1 @@
-"""Trains and exports the two networks. Needs the `train` extra."""
+"""Trains and exports the gait, mask and person networks. It needs the `train` extra."""

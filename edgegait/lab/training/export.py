@@ -18,7 +18,7 @@ from edgegait.compute.arrays import Image
 from edgegait.lab.training.loop import Task
 from edgegait.lab.training.rounding import round_weights
 
-_OPSET, _IR_VERSION = 17, 8  # the newest that JetPack 6's onnxruntime reads
+_OPSET, _IR_VERSION = 17, 8  # These are the newest that JetPack 6's onnxruntime reads.
 
 
 class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -44,14 +44,15 @@ def export(task: Task, float_path: Path, int8_path: Path) -> None:
         per_channel=True,
         # onnxruntime leaves a signed activation that feeds two layers in float on x86.
         activation_type=quantization.QuantType.QUInt8,
-        reduce_range=True,  # full-range weights overflow on x86 without VNNI
+        reduce_range=True,  # Full-range weights overflow on x86 without VNNI.
         extra_options={"CalibMovingAverage": True},
     )
 
 
 def _write(task: Task, network: torch.nn.Module, path: Path) -> None:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the newer exporter cannot write opset 17
+        # This exporter is deprecated, but the newer one cannot write opset 17.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
             (torch.from_numpy(next(task.examples())),),

@@ -1,4 +1,4 @@
-"""Changes of dress, stride, camera and outline, made to a batch of templates."""
+"""Augments a batch of templates with changes of clothing, stride, camera and outline."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ def blurred(pictures: Tensor) -> Tensor:
 
 
 def side_on(templates: Tensor) -> Tensor:
-    """From 0 for a walk seen from the front to 1 from the side, by the spread of the shins."""
+    """How side-on each walk is, from 0 (front) to 1 (side), judged by the spread of the shins."""
     shins = templates[:, -HEIGHT // 4 :].float().mean((1, 3))
     spread = (shins * X[0].abs()).sum(1) / shins.sum(1).clamp(min=1)
     return ((spread - 0.135) / 0.13).clamp(0, 1)
 
 
 def with_backpacks(templates: Tensor) -> Tensor:
-    """A hump on the right, behind a walker who faces left. Few of CASIA-B's wear one."""
+    """Add a backpack on the right, behind a walker who faces left. CASIA-B has few backpacks."""
     between = partial(uniform, len(templates))
     depth = side_on(templates).view(-1, 1, 1) * between(0.1, 0.28)
     along = (Y - between(-0.42, -0.24)) / between(0.24, 0.36)
     hump = depth * (1 - along**2).clamp(min=0).sqrt() * (1 + between(0, 0.5) * along)
     pictures, rows = templates.permute(0, 3, 1, 2).float(), Y.expand(templates.shape[:3])
-    # Its mass moves the column on which a silhouette is centred.
+    # The backpack moves the centroid, on which a silhouette is centred.
     body, pack = (
         functional.grid_sample(
             pictures, torch.stack([X + depth / 5 - shift, rows], 3), align_corners=False
@@ -58,7 +58,7 @@ def with_poor_masks(templates: Tensor) -> Tensor:
 
 
 def _spoil_outlines(pictures: Tensor, share: float) -> None:
-    """Some get fatter or thinner, and some lose the face, the fingers and the folds."""
+    """Make some outlines fatter or thinner, and smooth the face, fingers and folds off others."""
     softened, rounded = torch.rand(2, len(pictures)) < share
     soft = blurred(pictures[softened])
     fatter = soft + _for_each(soft, -1, 1) * soft * (1 - soft)
@@ -69,7 +69,7 @@ def _spoil_outlines(pictures: Tensor, share: float) -> None:
 
 
 def augment(templates: Tensor, recipe: GaitRecipe) -> Tensor:
-    """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+    """Augment templates (n, HEIGHT, WIDTH, PHASES) whose levels run from 0 to 255."""
     changed = torch.randperm(len(templates))[int(recipe.plain * len(templates)) :]
     if not len(changed):
         return templates.float()

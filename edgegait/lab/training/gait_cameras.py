@@ -1,7 +1,6 @@
 """Distortions that one camera gives everybody who passes it, applied to a batch of templates.
 
-A fisheye's bending is left out on purpose, so that it can measure a camera that nothing was fitted
-to.
+Fisheye distortion is left out on purpose, so that evaluation has a camera that training never saw.
 """
 
 from __future__ import annotations
@@ -21,9 +20,9 @@ _ASPECT = HEIGHT / WIDTH
 
 @dataclass(frozen=True)
 class OddCamera:
-    stretch: float = 1  # of widths, as from pixels that are not square
+    stretch: float = 1  # the factor on widths, as from pixels that are not square
     keystone: float = 0  # how much larger the head is than the middle
-    roll_rad: float = 0  # what is left once the silhouettes are stood upright
+    roll_rad: float = 0  # the roll that remains after the silhouettes are turned upright
     visible: float = 1  # the share of the body that a hedge leaves in view
     softness: float = 0  # of the outline, from 0 to 1
     fatness: float = 0  # of a softened outline, from -1 to 1
@@ -43,13 +42,14 @@ class OddCamera:
         )
 
     def __call__(self, templates: Tensor, *, one_walk: bool = False) -> Tensor:
-        """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+        """Distort templates (n, HEIGHT, WIDTH, PHASES) whose levels run from 0 to 255."""
         count, pictures = 1 if one_walk else len(templates), templates.permute(0, 3, 1, 2) / 255
         # Walks to the right are mirrored, and their roll with them.
         roll = self.roll_rad * uniform(count, -1, 1).sign()
         visible = 1 - (1 - self.visible) * uniform(count, 0.8, 1.2)
-        lean = self.keystone * uniform(count, -0.15, 0.15)  # it depends on where someone is
-        x = X * (uniform(count, -1, 1).sign() if self.visible < 0.9 else 1)  # no feet to face by
+        lean = self.keystone * uniform(count, -0.15, 0.15)  # It depends on where the walker is.
+        # Without the feet, the direction that a walker faces is unknown.
+        x = X * (uniform(count, -1, 1).sign() if self.visible < 0.9 else 1)
         across, down = (
             x * roll.cos() + Y * _ASPECT * (roll.sin() + lean),
             Y - x / _ASPECT * roll.sin(),

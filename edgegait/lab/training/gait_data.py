@@ -19,11 +19,12 @@ from edgegait.lab.walkers.filming import View
 from edgegait.lab.walkers.people import MeshPeople, capsule_days
 from edgegait.people.enrolment import tracklets_in
 
-FIRST_RENDERED_SEED = 100_000  # tests, the demo and evaluation use bodies below this
+FIRST_RENDERED_SEED = 100_000  # Tests, the demo and evaluation use the seeds below this.
 _FIRST_FILMED = 1000
 _RENDERED_DAYS, _VIEWS_A_DAY = 8, 2
-_CAPSULES_ONE_IN = 6  # the rest are mesh bodies, if there is motion capture data to move them
-CONDITIONS = ["nm", "nm", "bg", "cl", "cl"]  # drawn from evenly, so coats are common
+_CAPSULES_ONE_IN = 6  # The rest are mesh bodies, if there is motion capture data to move them.
+# Sampling is uniform over this list, so coats are common.
+CONDITIONS = ["nm", "nm", "bg", "cl", "cl"]
 
 Walk = tuple[int, str, list[Image]]  # person, condition, the templates of each cycle
 
@@ -32,7 +33,7 @@ class People:
     """Templates on disk, indexed by person and condition."""
 
     def __init__(self, path: Path, walks: Iterable[Walk]) -> None:
-        """`walks` is read only if `path` is not there yet."""
+        """Load the templates from `path`. If it does not exist, build it from `walks` first."""
         if not path.exists():
             table = [
                 (person, CONDITIONS.index(condition), walk, facing_left(templates))
@@ -64,7 +65,7 @@ class People:
         return len(self._rows)
 
     def by_condition(self, person: int, rng: np.random.Generator) -> list[Image]:
-        """One cycle of each."""
+        """One random cycle from each of the person's conditions."""
         return [self._templates[rng.choice(rows, 1)] for rows in self._conditions(person)]
 
     def walks(self, person: int) -> list[list[Image]]:
@@ -93,7 +94,7 @@ def casia_walks(data: Path) -> Iterator[Walk]:
 
 
 def filmed_walks(people: Iterable[list[Path]]) -> Iterator[Walk]:
-    """Each person's clips, through the same vision stage as at a door."""
+    """The walks in each person's clips, found by the same vision stage as at a door."""
     for person, clips in enumerate(tqdm(list(people), "clips"), _FIRST_FILMED):
         for clip in clips:
             for tracklet in tracklets_in(str(clip), open_source(str(clip)).frames(), Settings()):

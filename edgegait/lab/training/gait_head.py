@@ -1,6 +1,6 @@
-"""The head that says what a walker carries, and whether their outline is spoilt.
+"""The head that classifies what a walker carries, and whether their silhouette is corrupted.
 
-It reads the templates itself, since the trunk has learnt to overlook both.
+It reads the templates directly, since the trunk has learnt to ignore both.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ _PRIOR = torch.tensor([2.0, 1, 1])  # Many walkers carry nothing.
 
 
 class WithHead(nn.Module):
-    """Appends to a network's vectors the log odds of each load, if it has any, and of quality."""
+    """Appends to a network's output the log odds of each load (if learnt) and of a clean mask."""
 
     def __init__(self, vectors: nn.Module, loads: int) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ def with_head(
     rng: np.random.Generator,
     saved: Path,
 ) -> nn.Module:
-    """It learns loads only if some people were filmed with each of LOADS."""
+    """Train or load the head. It learns loads only if some people were filmed with all LOADS."""
     laden = [p for p in range(len(real)) if len(real.by_condition(p, rng)) == len(LOADS)]
     network = WithHead(vectors, len(LOADS) * bool(laden))
     if not saved.exists():
@@ -80,7 +80,7 @@ def with_head(
 def _batch(
     real: People, laden: list[int], rendered: People, recipe: GaitRecipe, rng: np.random.Generator
 ) -> Tensor:
-    """A cycle of each laden person with each of LOADS in turn, then rendered and spoilt ones."""
+    """A batch of one cycle per load for each laden person, then rendered and corrupted cycles."""
     chosen = rng.choice(laden, _LADEN_PEOPLE * bool(laden))
     cycles = [cycle for person in chosen for cycle in real.by_condition(person, rng)]
     cycles += [rendered.cycles(person, 1, rng) for person in rng.choice(len(rendered), _RENDERED)]

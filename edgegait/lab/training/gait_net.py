@@ -16,17 +16,17 @@ _STEP = PHASES // 2
 
 
 class Trunk(nn.Module):
-    """(n, HEIGHT, WIDTH, PHASES) bytes to (n, CHANNELS, STRIPS) features of horizontal strips.
+    """Maps (n, HEIGHT, WIDTH, PHASES) bytes to (n, CHANNELS, STRIPS) horizontal strip features.
 
-    The first layers see each of the two steps alone, so it does not matter which foot leads.
-    It is shallow and wide: with so few people to learn from, many local features carry over to new
-    people better than deep ones do.
+    The first layers see each of the two steps alone, so it does not matter which foot leads. The
+    trunk is shallow and wide because, with so few people to learn from, many local features
+    generalise better than deep ones.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.stem = conv(_STEP, 32, size=4, stride=2)
-        # A head is not a knee, nor a back a chest.
+        # A bias for each position lets the filters tell a head from a knee, or a back from a chest.
         self.place_bias = nn.Parameter(torch.zeros(32, HEIGHT // 2, WIDTH // 2))
         self.each_step = nn.Sequential(conv(32, 64), nn.MaxPool2d(2))
         self.both_steps = nn.Sequential(conv(64, 128), conv(128, CHANNELS, size=1))
@@ -42,7 +42,7 @@ class Trunk(nn.Module):
 
 
 class Embedder(nn.Module):
-    """The trunk's features to (n, STRIPS * PER_STRIP) numbers."""
+    """Projects the trunk's features to (n, STRIPS * PER_STRIP) embeddings."""
 
     def __init__(self) -> None:
         super().__init__()

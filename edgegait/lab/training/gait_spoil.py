@@ -1,4 +1,4 @@
-"""Spoils templates as umbrellas, wet ground, dappled shade and webs do, to teach their quality."""
+"""Corrupts templates as umbrellas, wet ground, shade and webs do, to train the quality output."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from edgegait.lab.training.gait_augment import X, Y, uniform
 
 
 def spoilt(templates: Tensor, *, one_walk: bool = False) -> Tensor:
-    """Takes and gives (n, HEIGHT, WIDTH, PHASES) levels from 0 to 255."""
+    """Corrupt templates (n, HEIGHT, WIDTH, PHASES) whose levels run from 0 to 255."""
     pictures, count = templates.permute(0, 3, 1, 2) / 255, 1 if one_walk else len(templates)
     between, kind = partial(uniform, count), torch.randint(5, (count, 1, 1))
 
-    # Something joins the head or the feet, or the head is lost, so the body changes its scale.
+    # When something joins the head or the feet, or the head is lost, the body's scale changes.
     above = (kind == 0) * between(0.12, 0.5) - (kind == 1) * between(0.12, 0.4)
     below = (kind == 2) * between(0.15, 0.7)
     zoom = 1 + (above + below) / 2
@@ -34,7 +34,7 @@ def spoilt(templates: Tensor, *, one_walk: bool = False) -> Tensor:
     cover = (kind == 0) * (6 - 6 * dome).clamp(0, 1) * (down < between(-1.15, -0.85))
     pictures = torch.maximum(pictures, (cover * between(0.5, 1.5).clamp(max=1))[:, None])
 
-    # Blotches come and go from frame to frame, so each phase has partly its own.
+    # Blotches come and go between frames, so part of the noise differs for each phase.
     def blotches(phases: int) -> Tensor:
         coarse = torch.randn(count, phases, 7, 5)
         return functional.interpolate(coarse, (HEIGHT, WIDTH), mode="bicubic")

@@ -66,7 +66,7 @@ class GaitTask(Task):
 
     @torch.no_grad()
     def _place_prototypes(self) -> None:
-        """At each person's mean, so that the first steps do not undo what was inherited."""
+        """Start each prototype at its person's mean, so early steps keep the inherited weights."""
         self.prototypes.mul_(0.01)
         for _ in range(self.prototypes.shape[2] // 2):
             templates, labels, _ = self.batch()
@@ -75,7 +75,7 @@ class GaitTask(Task):
         self.prototypes.copy_(0.6 * functional.normalize(self.prototypes, dim=1))
 
     def batch(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Templates, their people, and the camera that saw each: 0 for a plain one."""
+        """Templates, their person labels, and each one's camera, where 0 is undistorted."""
         recipe, rng = self._recipe, self._rng
         real = rng.choice(len(self._real), recipe.real_people, replace=False)
         rendered = rng.choice(len(self._rendered), recipe.rendered_people, replace=False)
@@ -105,8 +105,8 @@ class GaitTask(Task):
         ]
         losses = [
             (
-                _naming_loss(strips[:, rows], people, prototypes)
-                + _door_loss(strips[:, rows], cameras[rows])
+                _classification_loss(strips[:, rows], people, prototypes)
+                + _triplet_loss(strips[:, rows], cameras[rows])
             )
             * len(people)
             / len(labels)
@@ -131,8 +131,8 @@ class GaitTask(Task):
             yield self.batch()[0].clamp(0, 255).to(torch.uint8).numpy()
 
 
-def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
-    """Each strip alone must pick its person, by a margin of cosine, among a sample of people."""
+def _classification_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
+    """A cosine-margin classification loss for each strip, over a random sample of people."""
     rivals = torch.randperm(prototypes.shape[2])[:_RIVALS]
     people, places = torch.unique(torch.cat([labels, rivals]), return_inverse=True)
     prototypes, labels = prototypes[..., people], places[: len(labels)]
@@ -142,10 +142,10 @@ def _naming_loss(strips: Tensor, labels: Tensor, prototypes: Tensor) -> Tensor:
     return functional.cross_entropy(8 * (cosines - margin), targets, label_smoothing=0.1)
 
 
-def _door_loss(strips: Tensor, cameras: Tensor, margin: float = 0.2) -> Tensor:
-    """Tells people apart at one camera, given unit vectors (STRIPS, n, size) grouped by person.
+def _triplet_loss(strips: Tensor, cameras: Tensor, margin: float = 0.2) -> Tensor:
+    """A triplet loss within each camera, for unit vectors (STRIPS, n, size) grouped by person.
 
-    It is the mean over violated triplets, plus a penalty when a camera makes everybody alike.
+    It is the mean over violated triplets, plus a penalty when a camera makes everybody look alike.
     """
     cosines = strips @ strips.transpose(1, 2)
     distances = (2 - 2 * cosines).clamp(min=1e-6).sqrt()

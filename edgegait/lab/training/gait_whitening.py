@@ -1,4 +1,4 @@
-"""The gait network's last layer, which shrinks the ways in which one person's walks differ."""
+"""The gait network's last layer, which whitens the variation within a person's walks."""
 
 from __future__ import annotations
 
@@ -17,14 +17,18 @@ from edgegait.lab.training.layers import half_precision
 
 _MOST_PEOPLE = 150  # of each kind
 _CYCLES_EACH = 16
-_FLOOR = 2  # a direction with this many times the mean variance has its own halved
-# Weights, beside 1 for the views of real people, or of rendered ones if there are no others.
+_FLOOR = 2  # A direction with this many times the mean variance has its variance halved.
+# These weigh the scatter matrices. The views of real people weigh 1, as do those of rendered people
+# if there are no real ones.
 _OUTFITS, _RENDERED_VIEWS, _POOR_MASKS = 0.4, 0.3, 0.3
-_RENDERING = 0.005  # more leaves the cohort too little hold on rendered look-alikes
+_RENDERING = 0.005  # With more, the cohort normalises rendered look-alikes too weakly.
 
 
 class NearIdentity(nn.Module):
-    """Multiplies by a matrix whose diagonal would, in int8, leave no precision for the rest."""
+    """Multiplies by a matrix as the identity plus a remainder.
+
+    In int8, the large diagonal would otherwise leave no precision for the other entries.
+    """
 
     def __init__(self, matrix: Tensor) -> None:
         super().__init__()
@@ -40,7 +44,7 @@ class NearIdentity(nn.Module):
 def whitening(
     network: nn.Module, real: People, rendered: People, rng: np.random.Generator
 ) -> NearIdentity:
-    """It measures whole walks, since what varies from cycle to cycle averages out by itself."""
+    """Fit the whitening to whole walks, since variation between cycles averages out anyway."""
 
     def vectors(templates: Image | Tensor) -> Tensor:
         with half_precision():

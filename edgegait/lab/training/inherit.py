@@ -1,4 +1,4 @@
-"""Takes the weights of an exported model, so that training can go on from it."""
+"""Loads the weights of an exported model, so that training can continue from it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from edgegait.lab.training.gait_net import Embedder, Trunk
 from edgegait.lab.training.gait_whitening import NearIdentity
 
 _MOMENTUM = 0.1  # torch's default
-_FILTER_NORM = 2.0  # Training settles at about this, and it sets the size of a step.
+_FILTER_NORM = 2.0  # Training settles near this norm, which sets the relative size of a step.
 
 
 def _weights(graph: onnx.GraphProto) -> dict[str, Tensor]:
@@ -55,7 +55,7 @@ def inherited_whitening(model: Path) -> NearIdentity:
 
 @torch.no_grad()
 def inherit_layers(model: Path, network: nn.Module, examples: Tensor) -> None:
-    """The export folded each batch norm into its convolution. `examples` set them apart again."""
+    """Load the convolutions, and use `examples` to unfold the batch norms that export fused."""
     graph = onnx.load(model).graph
     stored, folded = _weights(graph), {}
     nodes = [node for node in graph.node if node.op_type == "Conv" and "loads" not in node.name]
@@ -77,7 +77,7 @@ def inherit_layers(model: Path, network: nn.Module, examples: Tensor) -> None:
         deviation, mean = torch.std_mean(given[0], (0, 2, 3))
         norm.weight.copy_(gain * deviation)
         norm.bias.copy_(gain * mean + bias)
-        norm.momentum = 1  # The running statistics must be these very ones.
+        norm.momentum = 1  # The running statistics must become exactly this batch's.
 
     hooks = [norm.register_forward_pre_hook(unfold) for norm in folded]
     network(examples)

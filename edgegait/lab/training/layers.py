@@ -1,4 +1,4 @@
-"""Building blocks of both networks. They quantise well and fuse into single int8 operations."""
+"""The networks' building blocks. They quantise well and fuse into single int8 operations."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 def half_precision() -> torch.autocast:
-    """Only where the processor has bfloat16; emulating it is slower than float."""
+    """Autocast to bfloat16 if the processor has it. Emulating it is slower than float32."""
     return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
 
 

@@ -97,7 +97,8 @@ def _muon_step(kernel: Tensor, momentum: Tensor, rate: float, decay: float) -> N
     momentum.mul_(_MOMENTUM).add_(kernel.grad)
     update = (kernel.grad + _MOMENTUM * momentum).flatten(1).bfloat16()
     update /= update.norm() + 1e-7
-    wide = update.T if len(update) > update.shape[1] else update  # a view, with a small square
+    # This view keeps the Gram matrix small.
+    wide = update.T if len(update) > update.shape[1] else update
     for _ in range(4):
         square = wide @ wide.T
         wide.copy_(3.4445 * wide + (-4.775 * square + 2.0315 * square @ square) @ wide)

@@ -15,22 +15,28 @@ def mask_sample(painter: Painter) -> tuple[Image, Image]:
     """The refiner's input, and how much of each pixel the foreground covers, from 0 to 255."""
     rng, chance, scene = painter.rng, painter.chance, painter.backdrop()
     seen, behind, truth = scene.copy(), scene.copy(), np.zeros(SIZE[::-1], np.float32)
-    look, figure = int(rng.integers(1 << 30)), painter.any_figure()
+    clothes_seed, figure = int(rng.integers(1 << 30)), painter.any_figure()
     if chance(0.25):  # Someone stood in view when the background was learnt.
         ghost = figure if chance(0.4) else painter.any_figure()
         painter.draw(
-            behind, scene, ghost, look, 9, min(rng.uniform(0.2, 3), 1), further_off=chance(0.5)
+            behind,
+            scene,
+            ghost,
+            clothes_seed,
+            9,
+            min(rng.uniform(0.2, 3), 1),
+            further_off=chance(0.5),
         )
-    if chance(0.13):  # Or only their shadow did, or a patch of other light.
-        painter.draw(behind, scene, painter.any_figure(), look, spread=20, opacity=0)
+    if chance(0.13):  # Or the background holds only their shadow, or a patch of different light.
+        painter.draw(behind, scene, painter.any_figure(), clothes_seed, spread=20, opacity=0)
         a, b = rng.integers(-20, 90, (2, 2)).tolist()
         behind *= triple(1 + cv2.rectangle(np.zeros_like(truth), a, b, rng.normal(-0.05, 0.15), -1))
     if chance(0.12):
-        truth = painter.draw(seen, scene, painter.any_figure(), look + 1, spread=22)
+        truth = painter.draw(seen, scene, painter.any_figure(), clothes_seed + 1, spread=22)
     if chance(0.82):
-        truth = np.maximum(truth, painter.draw(seen, scene, figure, look, spread=4))
+        truth = np.maximum(truth, painter.draw(seen, scene, figure, clothes_seed, spread=4))
     elif chance(0.5):
-        painter.draw(seen, scene, figure, look, spread=20, opacity=0)
+        painter.draw(seen, scene, figure, clothes_seed, spread=20, opacity=0)
     spoil(painter, seen, behind, scene, truth)
     seen_bytes, behind_bytes = painter.photograph(seen, behind)
     coverage = (truth * 255).astype(np.uint8)

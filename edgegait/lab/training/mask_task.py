@@ -26,7 +26,7 @@ _REMEMBERED_CROPS = 20_000
 
 
 class MaskNet(nn.Module):
-    """A U-Net: (n, height, width, CHANNELS) bytes to (n, 1, height, width) log odds."""
+    """A U-Net from (n, height, width, CHANNELS) bytes to (n, 1, height, width) log odds."""
 
     def __init__(self) -> None:
         super().__init__()

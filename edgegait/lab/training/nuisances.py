@@ -1,6 +1,7 @@
-"""Things at a doorstep that change the picture and are no part of a person.
+"""Things at a doorstep that change the picture but are not part of a person.
 
-Insects and infrared switching are left out on purpose, to measure nuisances that nothing learnt.
+Insects and infrared switching are left out on purpose, so that evaluation has nuisances that
+training never saw.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from edgegait.lab.training.painter import SIZE, Painter, triple
 
 
 def dapple(painter: Painter, seen: Floats, behind: Floats) -> None:
-    """Patches of shade, which have swayed since the background was learnt."""
+    """Add patches of shade that have swayed since the background was learnt."""
     rng = painter.rng
     shade = (0.5 + painter.texture(4, 6) * rng.uniform(0.7, 2.5)).clip(0, 1)
     depth, sway = rng.uniform(0.12, 0.55), np.column_stack([np.eye(2), rng.normal(0, [4, 1.5])])
@@ -23,7 +24,7 @@ def dapple(painter: Painter, seen: Floats, behind: Floats) -> None:
 
 
 def threads(painter: Painter, seen: Floats, behind: Floats) -> None:
-    """Lit strands close to the lens, such as a web, grass or rain."""
+    """Add lit strands close to the lens, such as a web, grass or rain."""
     rng = painter.rng
     for _ in range(rng.integers(1, 4)):
         ends = (
@@ -48,7 +49,7 @@ def threads(painter: Painter, seen: Floats, behind: Floats) -> None:
 
 
 def umbrella(painter: Painter, seen: Floats, cover: Floats) -> None:
-    """It hides whatever of the head is behind it."""
+    """Add an umbrella, and remove from `cover` the part of the head that it hides."""
     rng, (_, top, _, height) = painter.rng, cv2.boundingRect((cover > 0.5).astype(np.uint8))
     if height < 20:
         return
@@ -81,7 +82,7 @@ def wet_ground(painter: Painter, seen: Floats, scene: Floats, cover: Floats) -> 
 
 
 def spoil(painter: Painter, seen: Floats, behind: Floats, scene: Floats, cover: Floats) -> None:
-    """Now and then adds each kind, given the scene without people and what the people cover."""
+    """Add each nuisance at random. `scene` has no people, and `cover` is the people's mask."""
     if painter.chance(0.16):
         wet_ground(painter, seen, scene, cover)
     if painter.chance(0.07):

@@ -22,7 +22,7 @@ _REAL = 0.35  # the share of figures that are real people, if there is data
 
 
 class Painter:
-    """Pictures are float BGR until `photograph` makes bytes of them."""
+    """Paints pictures in float BGR. `photograph` turns them into bytes, as a camera would."""
 
     def __init__(self, rng: np.random.Generator, data: Path | None) -> None:
         self.rng = rng
@@ -76,7 +76,7 @@ class Painter:
         picture: Floats,
         scene: Floats,
         figure: Figure,
-        look: int,
+        clothes_seed: int,
         spread: float,
         opacity: float = 1,
         further_off: bool = False,
@@ -87,7 +87,7 @@ class Painter:
         materials = cv2.warpAffine(figure.materials, placing, _FINE, flags=cv2.INTER_NEAREST)
         if figure.photo is None and self.chance(0.2):
             self._add_load(materials)
-        if figure.photo is None and self.chance(0.5):  # real outlines are lumpier than solids
+        if figure.photo is None and self.chance(0.5):  # Real outlines are lumpier than solids.
             wobble = [
                 cv2.resize(self.texture(3, 5), _FINE) * self.rng.uniform(0.3, 1.2) for _ in "xy"
             ]
@@ -98,7 +98,7 @@ class Painter:
         cover = _halve((materials > 0).astype(np.float32))
         ground = _halve(cv2.warpAffine(figure.shadow, placing, _FINE)) / np.float32(255)
         picture *= triple(self._shadows(cover, ground))
-        palette = _clothes(np.random.default_rng(look), scene)
+        palette = _clothes(np.random.default_rng(clothes_seed), scene)
         colours = _halve(palette.take(np.asarray(materials, np.uint8), axis=0))
         folds = self.texture(1, 4) * self.rng.uniform(0, 0.16) + self.texture(
             4, 6
@@ -111,8 +111,10 @@ class Painter:
                 * np.isin(materials[::2, ::2], (Material.TOP, Material.BAG))
             )
             colours += triple(printed) * self.rng.normal(0, 50, 3).astype(np.float32)
-        if figure.photo is not None and look % 4:
-            tint = np.random.default_rng(look).uniform(0.9, 1.1, 3) * (0.45 + look % 7 / 10)
+        if figure.photo is not None and clothes_seed % 4:
+            tint = np.random.default_rng(clothes_seed).uniform(0.9, 1.1, 3) * (
+                0.45 + clothes_seed % 7 / 10
+            )
             colours = (
                 _halve(cv2.warpAffine(figure.photo, placing, _FINE))
                 * triple(cover)
@@ -196,7 +198,8 @@ class Painter:
             self.chance(0.5),
             int(rng.integers(55, 130)),
         )
-        coarseness = rng.uniform(1, 2.4) if self.chance(0.25) else 1  # a far body is enlarged
+        # A distant body is enlarged, so it has less detail.
+        coarseness = rng.uniform(1, 2.4) if self.chance(0.25) else 1
         sensor = round(SIZE[0] / coarseness), round(SIZE[1] / coarseness)
         photos = []
         for picture, grain in (seen, noise), (behind, noise * rng.uniform(0.2, 1)):
@@ -234,7 +237,7 @@ def _clothes(rng: np.random.Generator, scene: Floats) -> Floats:
     ]
     if rng.random() < 0.8:
         palette[Material.SLEEVE] = palette[Material.TOP] * rng.normal(1, 0.08)
-    if rng.random() < 0.08:  # as by a thermal camera, or against the light
+    if rng.random() < 0.08:  # The body is one colour, as in a thermal or backlit picture.
         palette[:] = palette[Material.TOP]
     palette[0] = 0
     return palette.clip(0, 265).astype(np.float32)

@@ -1,4 +1,4 @@
-"""People and things as the mask refiner outlines them, whole or cut off, for the person test."""
+"""Training crops for the person test: people and things, whole or cut off, with their masks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from edgegait.vision.boxes import Box, blobs
 from edgegait.vision.person import Kind, features
 from edgegait.vision.refiner import Refiner
 
-_RENDERED = 500  # figures of each shape but the plain walker
+_RENDERED = 500  # the number of figures of each shape other than the plain walker
 _COMPANY = (household.with_pram, household.in_wheelchair, household.hand_in_hand)
 _KINDS = [Kind.WALKER] * 9 + [Kind.ENCUMBERED] * 3 + [Kind.THING] * 8
 
@@ -66,7 +66,7 @@ class PersonData:
         )
 
     def _view(self, cover: Floats, kind: Kind) -> Box:
-        """The frame's edge often cuts through what is there, most often from below."""
+        """A view whose edge often cuts through the subject, most often from below."""
         rng, (left, top, width, height) = (
             self._rng,
             cv2.boundingRect((cover > 0.3).astype(np.uint8)),
@@ -154,7 +154,7 @@ class PersonData:
     def _draw(
         self, picture: Floats, drawn: Figure, size: float, aside: float = 0, down: float = 0
     ) -> Floats:
-        """`size` is that of its longer side, in pixels."""
+        """Draw a figure whose longer side is `size` pixels."""
         rng, longest = self._rng, max(*cv2.boundingRect(drawn.materials)[2:], 1)
         turn = cv2.getRotationMatrix2D(
             (0, 0), rng.normal(0, 11 if rng.random() < 0.25 else 3), 2 * size / longest

@@ -23,7 +23,7 @@ _REMEMBERED_CROPS = 40_000
 
 
 class PersonNet(nn.Module):
-    """(n, SIDE, SIDE, CHANNELS) bytes to a score for each kind."""
+    """Maps (n, SIDE, SIDE, CHANNELS) bytes to a score for each kind."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Recipe(Struct, tag_field="network", forbid_unknown_fields=True, kw_only=True, frozen=True):
-    steps: Annotated[int, Meta(ge=0)]  # With none, an inherited network is only exported again.
+    steps: Annotated[int, Meta(ge=0)]  # With 0, an inherited network is only exported again.
     seed: Annotated[int, Meta(ge=0)] = 0
     muon_rate: Share = 0.02
     adam_rate: Share = 0.003
@@ -28,16 +28,15 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     real_people: Annotated[int, Meta(ge=0)] = 14  # in each batch, with four cycles each
     rendered_people: Annotated[int, Meta(ge=0)] = 2
     rendered_population: Count = 300
-    odd_camera: Share = (
-        0.4  # of the doors, each of which sees half of a batch's real or rendered people
-    )
+    # This share of cameras distort. Each camera sees half of a batch's real or rendered people.
+    odd_camera: Share = 0.4
     head_steps: Count = 6000
-    doors: Count = 60  # of real people, and as many of rendered ones, for the calibrators
-    start_from: str | None = (
-        None  # a shipped model's name or an .onnx file, in place of random weights
-    )
-    plain: Share = 0  # of cycles are left as they are; the shares below are of the rest
-    mirror: Share = 0.15  # for when the feet do not show which way someone faces
+    # The calibrators are fitted on this many doors of real people, and as many of rendered ones.
+    doors: Count = 60
+    # A shipped model's name, or an .onnx file, gives the first weights in place of random ones.
+    start_from: str | None = None
+    plain: Share = 0  # This share of cycles is not augmented. The shares below apply to the rest.
+    mirror: Share = 0.15  # The feet do not always show which way someone faces.
     coat: Share = 0.3
     backpack: Share = 0.15
     patch: Share = 0.3

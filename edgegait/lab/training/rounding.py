@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from edgegait.compute.arrays import Image
 
-_LEVELS = 64  # on each side of zero, as the quantiser has them
+_LEVELS = 64  # the levels on each side of zero, as in the quantiser
 _DAMPING = 0.01
 
 
@@ -33,12 +33,12 @@ def round_weights(network: nn.Module, examples: Iterable[Image]) -> None:
 
 
 def _rounded(filters: Tensor, moments: Tensor) -> Tensor:
-    """One input at a time. The weights that are still free make up for each error."""
+    """Round one input's weights at a time, and let the remaining weights offset the error."""
     damped = moments + _DAMPING * moments.diagonal().mean() * torch.eye(len(moments))
     remedies = torch.linalg.cholesky(damped.inverse(), upper=True).float()
     steps = filters.abs().amax(1, keepdim=True) / _LEVELS
     levels = filters / steps
-    # The largest stays, since the quantiser takes its step from it.
+    # The largest weight must not change, since the quantiser derives its step from it.
     is_largest, signs = levels.abs() > _LEVELS - 1e-3, levels.sign()
     for i, remedy in enumerate(remedies):
         nearest = levels[:, i].round().clamp(-_LEVELS, _LEVELS)

@@ -28,7 +28,7 @@ from edgegait.lab.training.recipe import AnyRecipe, GaitRecipe, MaskRecipe, Pers
 from edgegait.lab.walkers.people import MeshPeople
 from edgegait.people.enrolment import tracklets_in
 
-_HELD_OUT = 4  # without CASIA-B, every fourth of a user's people is kept for calibration
+_HELD_OUT = 4  # Without CASIA-B, every fourth person in the user's clips is kept for calibration.
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -50,7 +50,7 @@ class Run(msgspec.Struct, frozen=True):
         return msgspec.json.decode((folder / "run.json").read_bytes(), type=cls)
 
     def export(self, folder: Path, model: Path) -> None:
-        """Also leaves the float network in the folder, with what to_tflite.py needs."""
+        """Export the int8 model, and leave the float one and examples for to_tflite.py."""
         task, files = self._task(folder), (folder / "float.onnx", folder / "int8.onnx")
         step = loop.restore(task, folder / "checkpoint.pt")["step"] if self.recipe.steps else 0
         export(task, *files)
@@ -84,7 +84,7 @@ class Run(msgspec.Struct, frozen=True):
         return task.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
 
     def _own_people(self) -> tuple[list[list[Path]], list[list[Path]]]:
-        """The clips of those to train on, and of those to validate on."""
+        """The user's clips by person, split into training people and validation people."""
         people = list(datasets.labelled_clips(Path(self.clips)).values()) if self.clips else []
         held_out = [] if self.data else people[::_HELD_OUT]
         return [clips for clips in people if clips not in held_out], held_out

@@ -17,7 +17,7 @@ import onnx
 import onnx2tf
 from ai_edge_quantizer import quantizer, recipe
 
-# Sums stay in float: in int8 they cost much precision.
+# Additions stay in float, because they lose much precision in int8.
 _INTEGER_OPERATIONS = ("CONV_2D", "MAXIMUM", "PAD", "MAX_POOL_2D", "FULLY_CONNECTED")
 
 
@@ -41,7 +41,7 @@ def convert(folder: Path, out: Path) -> None:
         )
         ranges = tool.calibrate({"serving_default": [{name: batch} for batch in batches]})
         out.write_bytes(tool.quantize(ranges).quantized_model)
-    with ZipFile(out, "a") as attached:  # TFLite's own way to carry files
+    with ZipFile(out, "a") as attached:  # TFLite attaches files as a zip archive.
         metadata = {entry.key: entry.value for entry in source.metadata_props}
         attached.writestr(ZipInfo("metadata.json"), json.dumps(metadata))
 

@@ -1,4 +1,4 @@
-"""Films one cycle of a walker, over and over, as the masks that a door camera would give."""
+"""Renders a walker's repeated cycle as the masks that a door camera would give."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Walker:
 
 @dataclass(frozen=True)
 class View:
-    """A camera, and the path that people take before it."""
+    """A camera, and the path that people take in front of it."""
 
     camera: Pinhole
     distance_m: float
@@ -49,7 +49,7 @@ class View:
         return cls(Pinhole(height, tilt, fov, (480, 240)), distance, heading)
 
     def film(self, walker: Walker, cycles: float, rng: np.random.Generator) -> Walk:
-        """People stray a little from the path, and cross the picture in either direction."""
+        """Render one walk. People stray a little from the path, and cross in either direction."""
         heading = math.radians(self.heading_deg + rng.normal(0, 5))
         if abs(math.sin(heading)) > 0.8 and rng.random() < 0.5:
             heading += math.pi

@@ -16,7 +16,7 @@ from edgegait.compute.arrays import Floats, Integers, unit
 from edgegait.errors import InputError
 
 SIDES = ("Left", "Right")
-# Each bone has a parent, the joint that it turns about, and the rig's bones that move with it.
+# Each bone has a parent, the joint that it rotates about, and the rig's bones that move with it.
 BONES: dict[str, tuple[str | None, str, list[str]]] = {
     "Hips": (None, "pelvis", ["LHipJoint", "RHipJoint", "LowerBack"]),
     "Spine1": ("Hips", "spine-2", ["Spine", "LeftShoulder", "RightShoulder"]),
@@ -31,7 +31,7 @@ for _side in SIDES:
         f"{_side}Arm": ("Spine1", f"{_s}-shoulder", []),
         f"{_side}ForeArm": (f"{_side}Arm", f"{_s}-elbow", [*_hand, f"{_side[0]}Thumb"]),
     }
-_DETAILS = {  # MakeHuman's targets, which add to the body's overall build
+_DETAILS = {  # These MakeHuman targets add detail to the body's overall build.
     "torso": "measure-shoulder-dist measure-waist-circ measure-hips-circ torso-scale-depth"
     " measure-napetowaist-dist measure-waisttohip-dist torso-vshape",
     "legs": "upperlegs-height lowerlegs-height measure-calf-circ measure-thigh-circ",

@@ -20,7 +20,7 @@ from edgegait.lab.datasets import existing
 from edgegait.lab.walkers.mesh import BONES, SIDES, Mesh
 
 POSES = 20
-_RUNNING_FRAMES = 102  # a shorter cycle, at 120 frames a second, is a run
+_RUNNING_FRAMES = 102  # At 120 frames a second, a shorter cycle is a run.
 _TRUNK = ("Hips", "Spine1", "Head")
 _LIMB_ENDS = {
     "UpLeg": ("Leg", "knee"),
@@ -36,7 +36,7 @@ _POSTURES = np.array([[0.04, 0.02, 0.015], [0.055, 0.03, 0.02], [0.11, 0.04, 0.0
 
 
 def read_bvh(text: str) -> tuple[dict[str, Floats], dict[str, Rotation]]:
-    """Each joint's position and rotation in every frame, but for the T-pose that comes first."""
+    """Each joint's position and rotation in every frame but the first, which is a T-pose."""
     skeleton, motion = text.split("MOTION")
     frames = np.loadtxt(motion.strip().splitlines()[3:])
     angles = iter(frames[:, 3:].reshape(len(frames), -1, 3).swapaxes(0, 1))
@@ -72,7 +72,7 @@ def _style_of(text: str, mesh: Mesh) -> Floats | None:
         if bone in _TRUNK:  # The recordings' neutral poses are unreliable, so only sway is kept.
             return np.asarray((turn * turn.mean().inv()).as_rotvec())
         side = next(side for side in SIDES if bone.startswith(side))
-        if bone.endswith("Foot"):  # It lies flat early in its stance.
+        if bone.endswith("Foot"):  # The foot lies flat early in its stance.
             flat = POSES // 5 + POSES // 2 * SIDES.index(side)
             return np.asarray((turn * turn[flat].inv()).as_rotvec())
         child, joint = _LIMB_ENDS[bone.removeprefix(side)]
@@ -112,7 +112,7 @@ class Styles:
         )
 
     def personal(self, rng: np.random.Generator) -> Floats:
-        """Legs, arms and trunk each take their own blend of the recorded people."""
+        """A new person's style. Legs, arms and trunk each get their own blend of the recordings."""
         style = self._mean + _blend(self._between, rng)
         for bones in _LEGS, _ARMS:
             style[:, bones] = (self._mean + 0.9 * _blend(self._between, rng))[:, bones]
@@ -120,7 +120,7 @@ class Styles:
         return np.asarray(style)
 
     def on_a_day(self, style: Floats, pace: float, rng: np.random.Generator) -> Floats:
-        """A faster walk swings wider. Mood changes the arms and the head most."""
+        """Vary a style for one day. A faster walk swings wider, and arms and head vary the most."""
         style = style + 0.6 * _blend(self._within, rng)
         mean, swing = style.mean(axis=0), np.full((len(BONES), 1), pace**0.45)
         swing[_ARMS] = pace * rng.lognormal(0, 0.2) * (0.2 if rng.random() < 0.07 else 1)

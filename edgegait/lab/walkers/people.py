@@ -26,7 +26,7 @@ def _pace(rng: np.random.Generator) -> float:
 
 
 def capsule_days(seed: int) -> Iterator[Walker]:
-    """The figures of `edgegait.synthetic`, which need no data."""
+    """One person's days as a figure from `edgegait.synthetic`, which needs no data."""
     rng, usual, hair = np.random.default_rng(seed), Body.random(seed), Outfit.random(seed).long_hair
     for day in count():
         body = usual.at_cadence(usual.cadence * _pace(rng) ** (2 / 3))
@@ -38,7 +38,10 @@ def capsule_days(seed: int) -> Iterator[Walker]:
 
 
 class MeshPeople:
-    """Clothes are the body's surface pushed outward, and drawn as overlapping convex parts."""
+    """People made from the mesh.
+
+    Clothes are the body's surface pushed outward, and are drawn as overlapping convex parts.
+    """
 
     def __init__(self, data: Path) -> None:
         mesh = self._mesh = Mesh()
@@ -163,7 +166,10 @@ class MeshPeople:
     def _posed(
         self, rest: Floats, points: Floats, weights: Floats, style: Floats
     ) -> tuple[Floats, float]:
-        """Linear blend skinning, with the lower foot on the ground. Also gives the stride."""
+        """Pose the points by linear blend skinning, with the lower foot on the ground.
+
+        The stride's length is returned too.
+        """
         turns = Rotation.from_rotvec(style.reshape(-1, 3)).as_matrix().reshape(POSES, -1, 3, 3)
         joints = np.array([self._mesh.joint(rest, joint) for _, joint, _ in BONES.values()])
         places = np.zeros((POSES, len(BONES), 3))
