@@ -16,7 +16,7 @@ from edgegait.compute.arrays import Image, Integers
 from edgegait.errors import InputError
 from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, thumbnail
 from edgegait.gait.silhouette import body_in, normalise
-from edgegait.vision.boxes import Box
+from edgegait.vision.boxes import Box, distance
 
 T = TypeVar("T")
 LONGEST_GAP_MS = 330
@@ -132,7 +132,7 @@ class CycleDetector:
 
 def _has_moved(before: Image, was: Box, now: Image, box: Box) -> bool:
     """Where the body's place is known and stays the same, its outline may flicker more."""
-    if max(abs(a - b) for a, b in zip(was, box, strict=True)) > box.height // 40 + 1:
+    if distance(was, box) > box.height // 20 + 2:
         return True
     return cv2.norm(before, now, cv2.NORM_L1) > (_FLICKER // 6 if box is _NOWHERE else _FLICKER)
 

@@ -8,6 +8,7 @@ from edgegait.tracking.tracklet import Tracklet
 
 _LONGEST_BREAK_MS = 3000
 _IDLE_GAP_MS = 135
+_AMPLE_GAP_MS = 130  # once every walk in view has shown enough cycles
 
 
 class Pacer:
@@ -31,7 +32,7 @@ class Pacer:
     def longest_gap_ms(self, tracklets: Collection[Tracklet]) -> float:
         longest = self._walking_gap_ms if tracklets else _IDLE_GAP_MS
         if tracklets and not any(tracklet.needs_frames for tracklet in tracklets):
-            longest = max(longest, _IDLE_GAP_MS)
+            longest = max(longest, _AMPLE_GAP_MS)
         return longest
 
     def take(self, tracklets: Collection[Tracklet]) -> bool:

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import cv2
 
-from edgegait.tracking.tracker import Track
+from edgegait.tracking.track import Track
 from edgegait.vision.background import Background
 from edgegait.vision.detector import Detection
 

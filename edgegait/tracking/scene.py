@@ -8,7 +8,8 @@ from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.gait.cycles import Cycle
 from edgegait.tracking.reflections import reflections
-from edgegait.tracking.tracker import Track, Tracker
+from edgegait.tracking.track import Track
+from edgegait.tracking.tracker import Tracker
 from edgegait.tracking.tracklet import Progress, Tracklet
 from edgegait.vision.background import Background
 from edgegait.vision.boxes import Box

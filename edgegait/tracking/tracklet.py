@@ -15,9 +15,9 @@ from edgegait.gait.cycles import Cycle, CycleDetector
 from edgegait.gait.silhouette import normalise
 from edgegait.gait.walk import Walk
 from edgegait.tracking.framing import obstacle
-from edgegait.tracking.tracker import Track
+from edgegait.tracking.track import Track
 from edgegait.tracking.trajectory import Trajectory
-from edgegait.vision.boxes import Box
+from edgegait.vision.boxes import Box, distance
 from edgegait.vision.detector import Detection
 from edgegait.vision.fingerprint import UNKNOWN
 from edgegait.vision.lens import straighten
@@ -143,9 +143,7 @@ class Tracklet:
         last, elapsed = self._previous, ms - self._changed_ms
         if last and self._was_moving and elapsed < _LONGEST_REPEAT_MS and _are_alike(last, body):
             return True
-        self._was_moving = bool(
-            last and sum(abs(a - b) for a, b in zip(last.box, body.box, strict=True)) > 1
-        )
+        self._was_moving = bool(last and distance(last.box, body.box) > 1)
         if last and self._was_moving:
             self._interval_ms += (elapsed - self._interval_ms) // 4
         self._previous, self._changed_ms = body, ms
@@ -167,7 +165,7 @@ class Tracklet:
 
 def _are_alike(a: Detection, b: Detection) -> bool:
     """The refiner's crop follows the track, so one picture gives slightly different outlines."""
-    if max(abs(p - q) for p, q in zip(a.box, b.box, strict=True)) > 1:
+    if distance(a.box, b.box) > 2:
         return False
     both = a.box.union(b.box)
     first, second = (

@@ -10,7 +10,7 @@ from edgegait.events import Trait
 from edgegait.gait.embedding import CycleFeatures
 from edgegait.gait.network import LOADS
 
-_SURE = 0.5
+_SURE = 0.8
 
 
 def carrying(cycles: Sequence[CycleFeatures]) -> Trait | None:

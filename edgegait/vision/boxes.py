@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from operator import sub
 from typing import NamedTuple
 
 import cv2
@@ -54,6 +55,11 @@ class Box(NamedTuple):
 
     def moved(self, across: int, down: int) -> Box:
         return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+
+
+def distance(a: tuple[int, ...], b: tuple[int, ...]) -> int:
+    """The sum of absolute differences, of two boxes' sides or two sets of colours."""
+    return sum(map(abs, map(sub, a, b)))
 
 
 def blobs(mask: Image, scale: int = 1) -> list[Box]:

@@ -18,7 +18,10 @@ from edgegait.recognition.site import Pool
 
 _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
 _PROBES = 12  # of residents, and as many of strangers
-UNFAMILIAR = 0.7  # the share of episodes at a kind of camera that the network has never seen
+# How far an episode may move vectors, as a share of their length.
+_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.4, 1.1, 0.9, 0.9
+_DISGUISED = 0.2  # the share of outfits that hide a person almost wholly
+_UNFAMILIAR = 0.8  # the share of episodes at a kind of camera that the network has never seen
 
 
 class Pairs(NamedTuple):
@@ -31,7 +34,7 @@ class Pairs(NamedTuple):
 def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tuple[Pairs, Pairs]]:
     """For each probe, the pairs of the gait cue and of the body cue."""
     walks = _on_real_days(door, rng)
-    if rng.random() < UNFAMILIAR:
+    if rng.random() < _UNFAMILIAR:
         walks["vector"] = _unfamiliar(walks["vector"], door.camera, rng)
     people = rng.permutation(np.unique(door.person[door.camera == 0]))
     residents = np.sort(people[: min(rng.choice(_ROSTERS), len(people) // 2)])
@@ -101,30 +104,41 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     )
     hurried = rng.normal(0, 0.13, len(walks)) * (rng.random(len(walks)) < 0.12)
     walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
-    walks["step"] *= np.exp(-hurried)
+    # People who walk alike are mostly of one build, so their heights and steps differ less too.
+    alike = rng.uniform(0.3, 0.7)
+    walks["place"][:, 2] /= _personal(door, np.log(walks["place"][:, 2]), walks["place"][:, 1]) ** alike
+    walks["step"] *= np.exp(-hurried) / _personal(door, np.log(walks["step"] + 0.01), walks["place"][:, 1]) ** alike
     size = walks["vector"].shape[1]
 
     def drift(groups: Integers, lengths: Floats | float) -> Floats:
         return np.asarray((unit(rng.standard_normal((groups.max() + 1, size))) * lengths)[groups])
 
-    disguised = rng.random((outfit.max() + 1, 1)) < 0.1
+    disguised = rng.random((outfit.max() + 1, 1)) < _DISGUISED * rng.random() * 2
     walks["vector"] = unit(
         walks["vector"]
-        + drift(outfit, rng.uniform(0, 0.6) + disguised * rng.uniform(0, 1.5, disguised.shape))
+        + drift(outfit, rng.uniform(0, _MOST_DRIFT) + disguised * rng.uniform(0, 3, disguised.shape))
         + drift(door.day.clip(0), rng.uniform(0, 0.8) * rng.random())  # the weather of each day
-        + drift(np.arange(len(walks)), rng.uniform(0, 0.8))  # ragged masks
+        + drift(np.arange(len(walks)), rng.uniform(0, _MOST_NOISE))  # ragged masks
     )
     return walks
+
+
+def _personal(door: Door, logs: Floats, rows: Floats) -> Floats:
+    """For each walk, the factor by which its person differs from others at the same place."""
+    here, person = door.camera == 0, np.unique(door.person, return_inverse=True)[1]
+    trend = np.column_stack([np.ones(len(rows)), rows])
+    left = (logs - trend @ np.linalg.lstsq(trend[here], logs[here], rcond=None)[0]) * here
+    return np.asarray(np.exp(np.bincount(person, left) / np.bincount(person, here).clip(1))[person])
 
 
 def _unfamiliar(vectors: Floats, camera: Integers, rng: np.random.Generator) -> Floats:
     """Such a camera moves everybody one way, and leaves people fewer ways to differ."""
     centred = vectors - vectors.mean(axis=0)
     chief = np.linalg.qr(centred.T @ centred @ rng.standard_normal((vectors.shape[1], 8)))[0]
-    vectors = unit(vectors + rng.uniform(0, 0.6) * centred @ chief @ chief.T)
-    shifts = unit(
-        (rng.standard_normal((3, STRIPS, PER_STRIP)) * rng.lognormal(0, 0.5, (STRIPS, 1))).reshape(
-            3, -1
-        )
-    )
-    return unit(vectors + rng.uniform(0, 1.1) * unit(shifts[2] + 0.5 * shifts[camera]))
+    vectors = unit(vectors + rng.uniform(0, _MOST_CROWDING) * centred @ chief @ chief.T)
+    shifts = rng.standard_normal((5, STRIPS, PER_STRIP)) * rng.lognormal(0, 0.5, (STRIPS, 1))
+    shared, cameras, ways = np.split(unit(shifts.reshape(len(shifts), -1)), [1, 3])
+    # It may also show those who walk one way differently from those who walk the other.
+    by_way = rng.uniform(0, 2) * (rng.random() < 0.5) * ways[rng.integers(2, size=len(vectors))]
+    shift = unit(shared + 0.5 * cameras[camera] + by_way)
+    return unit(vectors + _MOST_SHIFT * rng.random() ** 0.6 * shift)
