@@ -19,6 +19,9 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
+# Calibrators are fitted to simulated doors, and real ones surprise them. So every ratio is drawn
+# towards zero by up to this much, which was chosen on real footage.
+_MARGIN = 0.8
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -32,7 +35,7 @@ class GaitCalibration(Struct, frozen=True):
         has_walk, features = compare_bodies(probe, gallery.only(comparison.people))
         ratios[has_walk] += self.body(features)
         everyone[comparison.people] = ratios
-        return everyone
+        return np.asarray(everyone - _MARGIN * np.tanh(everyone / (2 * _MARGIN)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
         """For two walks moments apart, which would be in the same clothes if they were one's."""

@@ -17,6 +17,7 @@ class Cohort(Struct, frozen=True, dict=True):
     vectors: bytes  # int8 rows
     count: int
     walks: str = ""  # Models with the same text here have embedded the very same walks.
+    cameras: list[list[float]] = []  # the chief directions in which cameras move everybody
 
     @classmethod
     def of(cls, vectors: Floats, walks: str) -> Cohort:
@@ -30,6 +31,14 @@ class Cohort(Struct, frozen=True, dict=True):
     def closeness(self, vector: Floats) -> float:
         """A walk that resembles many impostors will resemble many real people too."""
         return float(np.partition(self.rows @ vector, -_NEAREST)[-_NEAREST:].mean())
+
+    @cached_property
+    def camera_directions(self) -> Floats:
+        return np.array(self.cameras, np.float32).reshape(-1, self.rows.shape[1])
+
+    def oddness(self, vector: Floats) -> float:
+        """The share of a vector that is the camera's doing, which one walk is enough to show."""
+        return float(np.square(self.camera_directions @ vector).sum())
 
     def translated(self, vector: Floats, older: Cohort) -> Floats:
         """What this model would make of an older model's vector, as the same blend of walks."""

@@ -83,6 +83,7 @@ class GaitComparer:
             probe["side_on"],
             1 / min(float(probe["cycles"]), 3),
             self._cohort.closeness(vector),
+            self._cohort.oddness(vector),
         )
         features = np.empty((len(people), len(columns)))
         for index, column in enumerate(columns):

@@ -19,7 +19,8 @@ from edgegait.recognition.site import Pool
 _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
 _PROBES = 12  # of residents, and as many of strangers
 # How far an episode may move vectors, as a share of their length.
-_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.4, 1.1, 0.9, 0.9
+_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.4, 0.7, 0.8, 0.9
+_ODD, _ODD_SHIFT = 0.6, 1.7
 _DISGUISED = 0.2  # the share of outfits that hide a person almost wholly
 _UNFAMILIAR = 0.8  # the share of episodes at a kind of camera that the network has never seen
 
@@ -36,6 +37,8 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
     walks = _on_real_days(door, rng)
     if rng.random() < _UNFAMILIAR:
         walks["vector"] = _unfamiliar(walks["vector"], door.camera, rng)
+    if rng.random() < _ODD:
+        _make_odder(walks, cohort, rng)
     people = rng.permutation(np.unique(door.person[door.camera == 0]))
     residents = np.sort(people[: min(rng.choice(_ROSTERS), len(people) // 2)])
     rows = np.concatenate(list(_enrolled(door, residents, rng)))
@@ -142,3 +145,14 @@ def _unfamiliar(vectors: Floats, camera: Integers, rng: np.random.Generator) -> 
     by_way = rng.uniform(0, 2) * (rng.random() < 0.5) * ways[rng.integers(2, size=len(vectors))]
     shift = unit(shared + 0.5 * cameras[camera] + by_way)
     return unit(vectors + _MOST_SHIFT * rng.random() ** 0.6 * shift)
+
+
+def _make_odder(walks: Embedding, cohort: Cohort, rng: np.random.Generator) -> None:
+    """Real cameras that look odd, or that lower the quality, do more harm than simulated ones."""
+    amount, familiar = rng.random(), rng.random()
+    known = rng.standard_normal(len(cohort.cameras)) @ cohort.camera_directions
+    ways = unit(rng.standard_normal((3, len(known))))
+    shift = familiar * unit(known + 1e-9) + (1 - familiar) * ways[0]
+    shift = shift + 0.5 * ways[rng.integers(1, 3, len(walks))]
+    walks["vector"] = unit(walks["vector"] + _ODD_SHIFT * amount * unit(shift))
+    walks["quality"] *= 1 - 0.8 * amount * (1 - familiar) * rng.random(len(walks)) ** 2

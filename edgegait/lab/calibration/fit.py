@@ -16,7 +16,7 @@ from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 
 _STEPS, _BATCH = 3000, 2048
-_THRESHOLDS = torch.tensor([[-2.0], [1.0], [4.0]])  # log ratios, from an alarm's to a name's
+_THRESHOLDS = torch.tensor([[-3.0], [1.0], [5.0]])  # log ratios, from an alarm's to a name's
 
 
 def fit_gait(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain, islice
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 
 from edgegait.errors import InputError
 from edgegait.gait.network import GaitModel
-from edgegait.lab.calibration.doors import Filmed, real_doors, rendered_doors
+from edgegait.lab.calibration.doors import Door, Filmed, real_doors, rendered_doors
 from edgegait.lab.calibration.fit import fit_gait
 from edgegait.lab.training.gait_cameras import OddCamera
 from edgegait.lab.walkers.filming import View
@@ -21,6 +21,7 @@ from edgegait.recognition.cohort import Cohort
 FEWEST_PEOPLE = 8
 COHORT = 600
 _COHORT_SEED = 10_000_000
+_CAMERA_DIRECTIONS = 8
 _EPISODES = 25  # at each door
 
 
@@ -39,6 +40,12 @@ def cohort_of(model: GaitModel, meshes: MeshPeople | None) -> Cohort:
     return Cohort.of(np.array(vectors), f"{COHORT} {'meshes' if meshes else 'capsules'} 1")
 
 
+def with_cameras(cohort: Cohort, doors: Sequence[Door]) -> Cohort:
+    means = [door.embeddings["vector"][door.camera == 0].mean(axis=0) for door in doors]
+    chief = np.linalg.svd(means, full_matrices=False)[2][:_CAMERA_DIRECTIONS]
+    return msgspec.structs.replace(cohort, cameras=chief.astype(float).round(4).tolist())
+
+
 def decision_metadata(
     model: GaitModel, walks: Sequence[Filmed], meshes: MeshPeople | None, doors: int
 ) -> dict[str, str]:
@@ -47,10 +54,11 @@ def decision_metadata(
         raise InputError(
             f"calibration needs {FEWEST_PEOPLE} validation people or more, not {people}"
         )
-    cohort, rng = cohort_of(model, meshes), np.random.default_rng(0)
-    both = (
-        islice(real_doors(model, walks, rng), doors),
-        islice(rendered_doors(model, meshes, rng), doors),
-    )
-    carried = {"cohort": cohort, "calibration": fit_gait(chain(*both), cohort, _EPISODES, rng)}
+    rng = np.random.default_rng(0)
+    made = [
+        *islice(real_doors(model, walks, rng), doors),
+        *islice(rendered_doors(model, meshes, rng), doors),
+    ]
+    cohort = with_cameras(cohort_of(model, meshes), made)
+    carried = {"cohort": cohort, "calibration": fit_gait(made, cohort, _EPISODES, rng)}
     return {key: msgspec.json.encode(value).decode() for key, value in carried.items()}
