@@ -1,4 +1,4 @@
-"""analyse."""
+"""The command `analyse`."""
 
 from __future__ import annotations
 

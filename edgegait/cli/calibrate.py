@@ -1,4 +1,4 @@
-"""calibrate."""
+"""The command `calibrate`."""
 
 from __future__ import annotations
 

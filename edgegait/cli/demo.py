@@ -1,4 +1,4 @@
-"""demo: the whole job on rendered walkers, through the real commands and a real broker."""
+"""The command `demo`, which takes rendered walkers through the real commands and a real broker."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""evaluate."""
+"""The command `evaluate`, and the names of its protocols."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""identify."""
+"""The command `identify`."""
 
 from __future__ import annotations
 

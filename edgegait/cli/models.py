@@ -1,4 +1,4 @@
-"""models fetch."""
+"""The command `models fetch`."""
 
 from __future__ import annotations
 

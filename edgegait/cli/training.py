@@ -1,4 +1,4 @@
-"""train and export."""
+"""The commands `train` and `export`."""
 
 from __future__ import annotations
 

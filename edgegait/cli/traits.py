@@ -1,4 +1,4 @@
-"""traits train and traits drop."""
+"""The commands `traits train` and `traits drop`."""
 
 from __future__ import annotations
 

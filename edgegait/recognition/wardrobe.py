@@ -14,7 +14,7 @@ from edgegait.recognition.recogniser import Recogniser
 from edgegait.roster.records import NewWalk
 from edgegait.roster.store import Roster
 
-_WRONG_LESSON_COST = 100  # A wrong walk would go on giving wrong names.
+_WRONG_WALK_COST = 100  # A wrong walk would go on giving wrong names.
 _FAMILIAR_COST = 1000  # A walk that gait is this sure of has nothing new to teach.
 
 
@@ -24,7 +24,7 @@ def new_walk(walk: Walk, source: str, settings: Settings) -> NewWalk:
 
 
 def is_sure(
-    cues: Sequence[Cue], kind: str, person: str, enrolled: int, cost: float = _WRONG_LESSON_COST
+    cues: Sequence[Cue], kind: str, person: str, enrolled: int, cost: float = _WRONG_WALK_COST
 ) -> bool:
     """Whether that kind of cue alone names the person."""
     beliefs = (belief([cue], enrolled) for cue in cues if cue.kind == kind and cue.may_name)

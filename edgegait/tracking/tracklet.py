@@ -55,7 +55,7 @@ class Tracklet:
         self._heights: deque[tuple[int, int]] = deque()
         self.obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
-        self._looks = self._swept = 0  # those that saw it; and of them, those in changing light
+        self._frames = self._swept = 0  # those that showed it, and those in changing light
         self.is_settled, self._cycle_ms = False, track.first_ms
         self._previous: Detection | None = None
         self._changed_ms, self._was_moving = track.first_ms, False
@@ -72,7 +72,7 @@ class Tracklet:
     @property
     def doubt(self) -> Reason | None:
         """What spoilt its outlines so often that the rest are doubtful too."""
-        if 2 * self._swept > self._looks:
+        if 2 * self._swept > self._frames:
             return "changing light"
         return "overlapping" if 3 * self.obstacles["overlapping"] > len(self._usable) else None
 
@@ -86,7 +86,7 @@ class Tracklet:
             return []
         if self._is_repeated(body, ms):
             return []
-        self._looks, self._swept = self._looks + 1, self._swept + swept_by_light
+        self._frames, self._swept = self._frames + 1, self._swept + swept_by_light
         if body.is_person:
             self.trajectory.add(body.box)
         is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
