@@ -109,8 +109,13 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
     # People who walk alike are mostly of one build, so their heights and steps differ less too.
     alike = rng.uniform(0.3, 0.7)
-    walks["place"][:, 2] /= _personal(door, np.log(walks["place"][:, 2]), walks["place"][:, 1]) ** alike
-    walks["step"] *= np.exp(-hurried) / _personal(door, np.log(walks["step"] + 0.01), walks["place"][:, 1]) ** alike
+    walks["place"][:, 2] /= (
+        _personal(door, np.log(walks["place"][:, 2]), walks["place"][:, 1]) ** alike
+    )
+    walks["step"] *= (
+        np.exp(-hurried)
+        / _personal(door, np.log(walks["step"] + 0.01), walks["place"][:, 1]) ** alike
+    )
     size = walks["vector"].shape[1]
 
     def drift(groups: Integers, lengths: Floats | float) -> Floats:
@@ -119,7 +124,9 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     disguised = rng.random((outfit.max() + 1, 1)) < _DISGUISED * rng.random() * 2
     walks["vector"] = unit(
         walks["vector"]
-        + drift(outfit, rng.uniform(0, _MOST_DRIFT) + disguised * rng.uniform(0, 3, disguised.shape))
+        + drift(
+            outfit, rng.uniform(0, _MOST_DRIFT) + disguised * rng.uniform(0, 3, disguised.shape)
+        )
         + drift(door.day.clip(0), rng.uniform(0, 0.8) * rng.random())  # the weather of each day
         + drift(np.arange(len(walks)), rng.uniform(0, _MOST_NOISE))  # ragged masks
     )
