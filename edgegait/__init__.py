@@ -9,13 +9,15 @@ if TYPE_CHECKING:
     from edgegait.events import Visit
     from edgegait.gait.cycles import find_cycles
     from edgegait.gait.network import GaitModel
+    from edgegait.people.api import People
     from edgegait.pipeline import Pipeline
 
 __version__ = "0.1.0"
-__all__ = ["EdgegaitError", "GaitModel", "InputError", "Pipeline", "Visit", "find_cycles"]
+__all__ = ["EdgegaitError", "GaitModel", "InputError", "People", "Pipeline", "Visit", "find_cycles"]
 
 _HOMES = {
     "GaitModel": "gait.network",
+    "People": "people.api",
     "Pipeline": "pipeline",
     "Visit": "events",
     "find_cycles": "gait.cycles",

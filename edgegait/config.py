@@ -32,6 +32,7 @@ PLACEMENT = {
     "camera_height_m",
     "camera_tilt_deg",
     "camera_fov_deg",
+    "camera_side",
     "door",
     "zone",
     "ignore",
@@ -59,6 +60,7 @@ MatcherName = Literal[
     "face-zones",
 ]
 GAIT_MATCHERS = [name for name in get_args(MatcherName) if name != "face-zones"]
+CameraSide = Literal["outside", "inside"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Side = Annotated[int, Meta(ge=32, le=8192, multiple_of=2)]
 Point = tuple[Share, Share]  # of the picture's width and height, from its top left corner
@@ -97,6 +99,8 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     face_models: str = "faces"
     false_accept_cost: Annotated[float, Meta(ge=1, le=1e9)] = USUAL_COST
     learn_clothes_days: Annotated[int, Meta(ge=0, le=730)] = 180
+    history_days: Annotated[float, Meta(ge=0, le=3650)] = 30
+    review_hours: Annotated[float, Meta(ge=0, le=720)] = 0
 
     camera_size: tuple[Side, Side] | None = None
     pixel_aspect: Annotated[float, Meta(ge=0.25, le=4)] | None = None
@@ -106,6 +110,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
     camera_height_m: Annotated[float, Meta(ge=0.3, le=20)] | None = None
     camera_tilt_deg: Annotated[float, Meta(ge=-15, le=70)] | None = None
     camera_fov_deg: Annotated[float, Meta(ge=10, le=140)] | None = None
+    camera_side: CameraSide | None = None
     door: Point | None = None
     zone: Polygon | None = None
     ignore: Annotated[tuple[Polygon, ...], Meta(max_length=16)] = ()
@@ -125,6 +130,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
 
     home_assistant: bool = True
     allow_pause: bool = False
+    allow_teaching: bool = False
     stranger_cooldown_s: Annotated[float, Meta(ge=0, le=86400)] = 300
     trial_s: Annotated[float, Meta(ge=5, le=3600)] = 300
 
@@ -169,6 +175,11 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
             return self.changed(unset | own | {"device": name, "cameras": {}})
         except InputError as error:
             raise InputError(f"[cameras.{name}]: {error}") from error
+
+    @property
+    def history_s(self) -> float:
+        """For how long a visit is listed. Review needs it for its own time."""
+        return max(86400 * self.history_days, 3600 * self.review_hours)
 
     @property
     def devices(self) -> list[str]:

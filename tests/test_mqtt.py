@@ -263,7 +263,7 @@ def test_messages_match_their_published_schemas(edgegait, home, clip, mosquitto)
                 json.loads(message.payload), json.loads((PUBLISHED / f"{topic}.json").read_text())
             )
             checked.add(topic)
-    assert checked == SCHEMAS.keys() - {"reply", "report"}
+    assert checked == SCHEMAS.keys() - {"reply", "report", "question", "answer", "taught"}
 
 
 def test_the_published_schemas_are_current(tmp_path):

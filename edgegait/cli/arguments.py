@@ -18,6 +18,11 @@ _SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, cs
 _WATCH = "how long to watch a camera (default: 20)"
 _CAMERA = "which of several cameras, by its name in config.toml"
 _CONSENT = "what they agreed to: identity[,health,appearance,custom]"
+_ANSWERS = {
+    "stranger": "it was nobody who is enrolled",
+    "wrong": "the name is wrong",
+    "undo": "take back the answer, and what was learnt from it",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -52,7 +57,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
 
         def action(name: str, summary: str) -> Callable[..., object]:
             added = actions.add_parser(name, help=summary, description=summary, parents=[common])
-            added.set_defaults(handler=(module, name))
+            added.set_defaults(handler=(module, name.replace("-", "_")))
             return added.add_argument
 
         return action
@@ -81,9 +86,28 @@ def parser_of_commands() -> argparse.ArgumentParser:
 
     forget = command("forget", "people", "erase a person, a walk or one consent")
     forget.add_argument("name", metavar="NAME")
+    forget.add_argument("--json", action="store_true")
     add = forget.add_mutually_exclusive_group().add_argument
     add("--walk", type=int, metavar="NUMBER", help="erase only this walk")
+    add("--photo", type=int, metavar="NUMBER", help="erase only this photo")
     add("--scope", type=str.lower, choices=SCOPES, help="withdraw only this consent")
+
+    _add_person(group("person", "change, chart or export one person"))
+
+    add = command("history", "history", "list the ended visits, oldest first").add_argument
+    add("--person", metavar="NAME")
+    add("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    add("--status", choices=["known", "stranger", "undetermined"])
+    add("--device", metavar="NAME", help="only those at this door")
+    add("--json", action="store_true", help="one JSON object a visit")
+
+    teach = command("teach", "history", "say who a visit was")
+    teach.add_argument("visit", metavar="VISIT_ID", help="from `history`; its start will do")
+    teach.add_argument("name", metavar="NAME", nargs="?")
+    teach.add_argument("--json", action="store_true")
+    add = teach.add_mutually_exclusive_group().add_argument
+    for answer, meaning in _ANSWERS.items():
+        add(f"--{answer}", dest="answer", action="store_const", const=answer, help=meaning)
 
     add = command(
         "identify", "identify", "print one line for each visit in the sources"
@@ -199,6 +223,25 @@ def parser_of_commands() -> argparse.ArgumentParser:
 def _add_matcher(add: Callable[..., object]) -> None:
     names = get_args(MatcherName)
     add("--matcher", choices=names, metavar="NAME", help=f"one of {', '.join(names)}")
+
+
+def _add_person(action: Callable[[str, str], Callable[..., object]]) -> None:
+    def about(name: str, summary: str) -> Callable[..., object]:
+        add = action(name, summary)
+        add("name", metavar="NAME")
+        add("--json", action="store_true")
+        return add
+
+    about("add-photo", "add a photo of the face")("photo", type=Path, metavar="PHOTO")
+    about("rename", "change the name")("new", metavar="NEW_NAME")
+    about("merge", "move their walks, photos and visits to another")("into", metavar="INTO")
+    add = about("consent", "change what they agree to, or until when")
+    add("scopes", metavar="SCOPES", nargs="?", help=_CONSENT)
+    add("--until", metavar="YYYY-MM-DD", help="erase them after this day; or never")
+    about("groups", "put them in exactly these groups")("groups", metavar="GROUP", nargs="*")
+    about("export", "write all that is held about them")("file", type=Path, metavar="FILE.zip")
+    add = about("walking", "list their pace, cadence and symmetry by week")
+    add("--csv", type=Path, metavar="FILE", help="write the weeks there too")
 
 
 def _add_fleet(parser: argparse.ArgumentParser) -> None:

@@ -33,7 +33,7 @@ from edgegait.storage.database import Database
 from edgegait.storage.files import is_locked, read_json
 from edgegait.storage.slots import MEMBERSHIP
 
-_WATCH_S, _LEAST_FPS, _LEAST_FREE_MB = 3, 9.5, 200
+_WATCH_S, _LEAST_FPS, _LEAST_FREE_MB = 3, 7, 200
 _MOST_NAMES = 5
 _CHECK_THE_LOGIN = "Check broker, username, password and ca_file in config.toml."
 

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
+
+import msgspec
 
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(msgspec.to_builtins(value)))
 
 
 def printable(value: object) -> str:

@@ -12,6 +12,7 @@ from nacl.public import Box, PrivateKey, PublicKey
 from nacl.signing import SigningKey, VerifyKey
 
 from edgegait.errors import InputError
+from edgegait.people.teaching import Answer
 from edgegait.web.invitation import Invitation
 
 CHUNK_BYTES = 64 * 1024
@@ -67,6 +68,7 @@ class Report(Struct):
     placement: dict[str, Any] = {}
     cameras: dict[str, dict[str, Any]] = {}  # the placement of each [cameras.NAME]
     lacks: int = 0  # the fleet's people who were forgotten at this door alone
+    roster_version: int = 2  # From 3 on, a door can follow a change of name.
 
 
 class Action(Struct, tag=str.lower, tag_field="action"):
@@ -101,12 +103,20 @@ class Setup(Action):
     camera: str | None = None
 
 
+class Teach(Action):
+    answer: Answer
+
+
+class Picture(Action):
+    visit: str
+
+
 class Command(Struct):
     id: str
     device: str
     issued: float  # Unix time
     expires: float
-    action: Status | Restart | Set | Forget | Enrol | Setup
+    action: Status | Restart | Set | Forget | Enrol | Setup | Teach | Picture
 
 
 class Reply(Struct):

@@ -10,10 +10,12 @@ import msgspec
 
 from edgegait.events import Visit
 from edgegait.fleet.protocol import Reply, Report
-from edgegait.mqtt.messages import Event, State, Stats, Update
+from edgegait.mqtt.messages import Event, Question, State, Stats, Taught, Update
+from edgegait.people.teaching import Answer
 
 SCHEMAS = {
-    kind.__name__.lower(): kind for kind in (Visit, Stats, Update, Event, State, Reply, Report)
+    kind.__name__.lower(): kind
+    for kind in (Visit, Stats, Update, Event, State, Reply, Report, Question, Answer, Taught)
 }
 
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import json
+import time
 from typing import get_args
 
 from edgegait import __version__
 from edgegait.events import Status
 from edgegait.mqtt.topics import Topics
+from edgegait.storage.state import StateStore
 
 ALARM_S = 30
+_REMOVAL_S = 30 * 86400  # how long Home Assistant, which may be off, is told of a removed entity
 Entity = dict[str, object]
 
 
-def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[str, Entity]:
+def entities(
+    device: str, people: dict[str, str], *, allow_pause: bool, asks: bool = False
+) -> dict[str, Entity]:
     """`people` maps uids to names. A name is only a label, never part of a topic or template."""
     topics = Topics(device)
 
@@ -62,6 +67,9 @@ def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[
     }
     if allow_pause:
         found["paused"] = switch("Pause", "paused")
+    if asks:
+        found["question"] = entity("event", "Question", "question", event_types=["question"])
+        found["picture"] = {"p": "image", "name": "Picture", "image_topic": topics("picture")}
     for uid, name in people.items():
         found[uid] = entity(
             "sensor",
@@ -76,17 +84,28 @@ def entities(device: str, people: dict[str, str], *, allow_pause: bool) -> dict[
     }
 
 
+def with_removals(present: dict[str, Entity], store: StateStore, key: str) -> dict[str, Entity]:
+    """Add those that have lately gone. One is removed by naming its platform and nothing else."""
+    now, removed = time.time(), {}
+    known = {name: [entity["p"], None] for name, entity in present.items()}
+    for name, (platform, since) in store.get(key, {}).items():
+        if name not in known and now - (since or now) < _REMOVAL_S:
+            known[name], removed[name] = [platform, since or now], {"p": platform}
+    store.set_if_possible(key, known)
+    return present | removed
+
+
 def config(device: str, components: dict[str, Entity]) -> str:
-    return json.dumps(
-        {
-            "dev": {
-                "ids": [Topics(device).node_id],
-                "name": device,
-                "mf": "edgegait",
-                "sw": __version__,
-            },
-            "o": {"name": "edgegait", "sw": __version__},
-            "availability_topic": Topics(device)("availability"),
-            "cmps": components,
-        }
-    )
+    topics = Topics(device)
+    return _device(topics.node_id, device, components, availability_topic=topics("availability"))
+
+
+def people(topics: Topics, components: dict[str, Entity]) -> str:
+    """It has no availability, since what was last seen stays true while a door is off."""
+    return _device(f"{topics.node_id}.people", "People", components)
+
+
+def _device(id_: str, name: str, components: dict[str, Entity], **shared: str) -> str:
+    device = {"ids": [id_], "name": name, "mf": "edgegait", "sw": __version__}
+    origin = {"name": "edgegait", "sw": __version__}
+    return json.dumps({"dev": device, "o": origin, **shared, "cmps": components})

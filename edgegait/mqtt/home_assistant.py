@@ -12,6 +12,7 @@ from paho.mqtt.client import MQTTMessage
 
 from edgegait.config import Settings
 from edgegait.events import Visit
+from edgegait.history.records import Way
 from edgegait.mqtt import discovery
 from edgegait.mqtt.delivery import FRESH_S
 from edgegait.mqtt.link import Link
@@ -20,13 +21,20 @@ from edgegait.mqtt.topics import HOME_ASSISTANT_STATUS, Topics
 from edgegait.roster.store import Roster
 from edgegait.storage.state import StateStore
 
-_REMOVAL_S = 30 * 86400  # how long Home Assistant, which may be off, is told of a removed entity
-
 
 class HomeAssistant:
     """Events and the alarm are never retained, so no restart replays a visit."""
 
-    def __init__(self, link: Link, settings: Settings, roster: Roster, store: StateStore) -> None:
+    def __init__(
+        self,
+        link: Link,
+        settings: Settings,
+        roster: Roster,
+        store: StateStore,
+        *,
+        asks: bool = False,
+    ) -> None:
+        self._asks = asks
         self._link, self._settings, self._roster, self._store = link, settings, roster, store
         self._topic = Topics(settings.device)
         self._switches = {"muted": store.get("muted", False)}
@@ -47,7 +55,7 @@ class HomeAssistant:
     def paused(self) -> bool:
         return bool(self._switches.get("paused"))
 
-    def note(self, visit: Visit) -> None:
+    def note(self, visit: Visit, way: Way | None = None) -> None:
         if visit.id not in self._fired:
             self._fired.append(visit.id)
             event = Event(
@@ -58,14 +66,14 @@ class HomeAssistant:
                 visit.reason,
                 visit.direction,
                 visit.traits,
+                way,
+                self._roster.groups(visit.person) if visit.person else [],
             )
             self._link.post(self._topic("event"), encode(event), FRESH_S)
         if visit.status == "stranger" and visit.direction == "approaching":
             self._raise_alarm()
         if visit.phase == "ended" and visit.person and visit.time:  # a decision may be withdrawn
-            uid = next(
-                (uid for uid, name in self._roster.names().items() if name == visit.person), None
-            )
+            uid = self._roster.uid(visit.person)
             self._seen = {other: at for other, at in self._seen.items() if other != uid} | (
                 {uid: visit.time} if uid else {}
             )
@@ -98,15 +106,10 @@ class HomeAssistant:
             self._link.post(self._topic("alarm"), "ON", FRESH_S)
 
     def _announce(self) -> None:
-        """An entity is removed by naming its platform and nothing else."""
-        device, now = self._settings.device, time.time()
-        present = discovery.entities(device, self._people, allow_pause=self._settings.allow_pause)
-        known = {key: [entity["p"], None] for key, entity in present.items()}
-        for key, (platform, since) in self._store.get("entities", {}).items():
-            if key not in known and now - (since or now) < _REMOVAL_S:
-                known[key], present[key] = [platform, since or now], {"p": platform}
-        self._store.set_if_possible("entities", known)
-        self._link.keep(self._topic.discovery, discovery.config(device, present))
+        device, allow_pause = self._settings.device, self._settings.allow_pause
+        present = discovery.entities(device, self._people, allow_pause=allow_pause, asks=self._asks)
+        entities = discovery.with_removals(present, self._store, "entities")
+        self._link.keep(self._topic.discovery, discovery.config(device, entities))
 
     def _on_status(self, message: MQTTMessage) -> None:
         if message.payload == b"online" and not message.retain:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 from edgegait import __version__
 from edgegait.events import Direction, Reason, Status, Trait
+from edgegait.history.records import Way
 
 LONGEST_SUMMARY = 255
 
@@ -26,6 +27,7 @@ class Stats(Struct, kw_only=True):
     throttled: bool | None
     problem: str | None
     undetermined: dict[Reason, int]
+    review_hours: float = 0
 
 
 class Update(Struct):
@@ -46,6 +48,21 @@ class Event(Struct):
     reason: Reason | None
     direction: Direction
     traits: dict[str, Trait]
+    way: Way | None = None
+    groups: list[str] = []
+
+
+class Question(Struct):
+    visit: str
+    device: str
+    likeliest: str | None
+    event_type: Literal["question"] = "question"
+
+
+class Taught(Struct):
+    visit: str | None
+    ok: bool
+    text: str
 
 
 class State(Struct):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -46,8 +46,7 @@ _log = logging.getLogger(__name__)
 
 def name_in(visit: Visit) -> str | None:
     """The person whom a visit names, or suggests as the likeliest."""
-    likeliest = msgspec.to_builtins(getattr(visit, "likeliest", None))
-    return visit.person or (likeliest["person"] if likeliest else None)
+    return visit.person or (visit.likeliest.person if visit.likeliest else None)
 
 
 class Outbox:
@@ -110,20 +109,33 @@ class Outbox:
         self._db.erasing(lambda: self._db.query(erase, folded(name)))
 
     def withdraw(self, name: str, scope: str) -> None:
-        def erase_labels() -> None:
-            theirs = "SELECT id, CAST(visit AS BLOB) FROM outbox WHERE person = ?"
-            for entry, text in self._db.query(theirs, folded(name)):
-                if visit := _decoded(text):
-                    traits = {key: t for key, t in visit.traits.items() if scope_of(key) != scope}
-                    text = _encoded(replace(visit, traits=traits))
-                    self._db.query("UPDATE outbox SET visit = ? WHERE id = ?", text, entry)
-                else:
-                    self._db.query("DELETE FROM outbox WHERE id = ?", entry)
+        def without_labels(visit: Visit) -> Visit:
+            kept = {key: trait for key, trait in visit.traits.items() if scope_of(key) != scope}
+            return replace(visit, traits=kept)
 
-        self._db.erasing(erase_labels)
+        self._rewrite(name, name, without_labels)
+
+    def rename(self, name: str, new: str) -> None:
+        def renamed(visit: Visit) -> Visit:
+            likeliest = visit.likeliest and replace(visit.likeliest, person=new)
+            return replace(visit, person=visit.person and new, likeliest=likeliest)
+
+        self._rewrite(name, new, renamed)
 
     def close(self) -> None:
         self._db.close()
+
+    def _rewrite(self, name: str, new: str, change: Callable[[Visit], Visit]) -> None:
+        def overwrite() -> None:
+            theirs = "SELECT id, CAST(visit AS BLOB) FROM outbox WHERE person = ?"
+            update = "UPDATE outbox SET person = ?, visit = ? WHERE id = ?"
+            for entry, text in self._db.query(theirs, folded(name)):
+                if visit := _decoded(text):
+                    self._db.query(update, folded(new), _encoded(change(visit)), entry)
+                else:
+                    self._db.query("DELETE FROM outbox WHERE id = ?", entry)
+
+        self._db.erasing(overwrite)
 
     def _select(self, columns: str) -> list[Any]:
         first = f"SELECT {columns} FROM outbox WHERE {_OURS} ORDER BY id LIMIT 1"

@@ -28,13 +28,23 @@ class Topics(NamedTuple):
     def discovery(self) -> str:
         return f"{HOME_ASSISTANT}/device/{self.node_id}/config"
 
+    @property
+    def people_discovery(self) -> str:
+        return f"{HOME_ASSISTANT}/device/{self.node_id}/people/config"
+
     def retained(self, *, home_assistant: bool) -> list[str]:
         """The topics on which the broker may keep a message of this device's."""
         own = [self(name) for name in ("availability", "stats", "update", "report")]
-        return own + [self.discovery, self("state"), self("alarm")] * home_assistant
+        shown = [self.discovery, self("state"), self("alarm")]
+        return own + shown * home_assistant
+
+    @property
+    def retained_of_people(self) -> list[str]:
+        return [self.people_discovery, self("people")]
 
 
 ANY_DEVICE = Topics("+")
+FLEET = Topics("fleet")
 
 
 def parse(topic: str) -> tuple[str, str]:

@@ -36,6 +36,14 @@ MIGRATIONS = [
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
             question TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (person, question))""",
     ],
+    [
+        """CREATE TABLE memberships (
+            person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
+            name TEXT NOT NULL, PRIMARY KEY (person, name))""",
+        """CREATE TABLE lessons (
+            visit TEXT NOT NULL, walk INTEGER UNIQUE REFERENCES walks ON DELETE CASCADE,
+            photo INTEGER UNIQUE REFERENCES photos ON DELETE CASCADE)""",
+    ],
 ]
 
 
@@ -69,7 +77,7 @@ class StoredWalk:
 
 @dataclass(frozen=True)
 class LearntWalk:
-    """A walk that a face vouched for."""
+    """A walk that a face or the owner vouched for."""
 
     id: int
     learnt: str
@@ -87,3 +95,4 @@ class Person:
     answers: dict[str, str]  # the custom labels that they gave about themselves
     # It is left out of the repr, which a fleet hashes, since it stays at its door.
     wardrobe: list[LearntWalk] = field(repr=False)
+    groups: list[str] = field(default_factory=list)

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from edgegait.roster.editing import EditableRoster
 from edgegait.roster.names import clean_name, folded
 from edgegait.roster.records import NewWalk, Photo
-from edgegait.roster.store import Roster
 
 
 class Record(Struct):
@@ -19,9 +19,10 @@ class Record(Struct):
     walks: list[NewWalk]
     photos: list[Photo] = []
     answers: dict[str, str] = {}
+    groups: list[str] = []
 
 
-class SharedRoster(Roster):
+class SharedRoster(EditableRoster):
     def digests(self) -> dict[str, str]:
         """By uid, something that changes whenever the person's record does."""
         uids = {name: uid for uid, name in self.names().items()}
@@ -58,6 +59,7 @@ class SharedRoster(Roster):
                 [NewWalk(*row) for row in walks],
                 [Photo(*row) for row in photos],
                 dict(answers),
+                self.groups(name),
             )
         return None
 
@@ -73,6 +75,10 @@ class SharedRoster(Roster):
         with self.database.transaction():
             if uid in self.forgotten():
                 return
+            if (known_as := self.names().get(uid, record.name)) != record.name:
+                if self.uid(record.name) not in (None, uid):
+                    self._make_way(record.name, known_as)
+                self.rename(known_as, record.name)
             query(
                 "INSERT OR IGNORE INTO people (name, folded) VALUES (?, ?)",
                 clean_name(record.name),
@@ -90,6 +96,7 @@ class SharedRoster(Roster):
                 query(f"DELETE FROM {table} WHERE person = ? AND from_fleet", person)
             for table in "consents", "answers":
                 query(f"DELETE FROM {table} WHERE person = ?", person)
+            self.set_groups(record.name, record.groups)
             for answer in record.answers.items():
                 query(
                     "INSERT INTO answers (person, question, answer) VALUES (?, ?, ?)",
@@ -104,6 +111,13 @@ class SharedRoster(Roster):
                 )
             for walk in record.walks:
                 self.add_walk(person, walk, from_fleet=True)
+
+    def _make_way(self, name: str, heir: str) -> None:
+        """Free a name that the fleet has given to `heir`."""
+        if self.is_adopted(name):  # The fleet has renamed them too, and their record follows.
+            self.rename(name, str(self.uid(name)))
+        else:
+            self.merge(name, heir)
 
     def forgotten(self) -> set[str]:
         return {uid for (uid,) in self.database.query("SELECT uid FROM forgotten")}

@@ -173,6 +173,26 @@ class Roster:
         """By uid, which is the same at every door of a fleet."""
         return dict(self.database.query("SELECT uid, name FROM people"))
 
+    def uid(self, name: str) -> str | None:
+        rows = self.database.query("SELECT uid FROM people WHERE folded = ?", folded(name))
+        return rows[0][0] if rows else None
+
+    def consenting_names(self) -> dict[str, str]:
+        """By uid."""
+        select = f"SELECT uid, name FROM people WHERE {_CONSENTING} ORDER BY folded"
+        return dict(self.database.query(select, _today()))
+
+    def consents(self) -> set[tuple[str, str]]:
+        """(uid, scope) of every consent on record, even one whose last day has passed."""
+        return set(
+            self.database.query("SELECT uid, scope FROM consents JOIN people ON person = id")
+        )
+
+    def groups(self, name: str) -> list[str]:
+        select = """SELECT memberships.name FROM memberships JOIN people ON person = id
+            WHERE folded = ? ORDER BY 1"""
+        return [group for (group,) in self.database.query(select, folded(name))]
+
     def drop_walk(self, name: str, walk: int) -> None:
         def erase() -> None:
             owned = [
@@ -214,15 +234,13 @@ class Roster:
                 dict(query("SELECT id, model FROM photos WHERE person = ?", person)),
                 dict(query("SELECT question, answer FROM answers WHERE person = ?", person)),
                 [LearntWalk(*row) for row in query(wardrobe, person, _today())],
+                self.groups(name),
             )
             for person, name, until in query(chosen, *parameters)
         ]
 
     def consenting(self) -> set[str]:
-        return {
-            row[0]
-            for row in self.database.query(f"SELECT name FROM people WHERE {_CONSENTING}", _today())
-        }
+        return set(self.consenting_names().values())
 
     def count(self) -> int:
         """How many people consent."""

@@ -20,9 +20,11 @@ from edgegait.compute.executors import INLINE
 from edgegait.config import Settings
 from edgegait.errors import EdgegaitError, StorageError
 from edgegait.events import Visit
+from edgegait.history.records import way_of
 from edgegait.mqtt.messages import Stats
 from edgegait.pipeline import Pipeline
 from edgegait.service.health import Health, is_throttled, temperature_c
+from edgegait.service.recorder import Recorder
 from edgegait.service.session import MqttSession
 from edgegait.web.invitation import Invitation
 
@@ -69,6 +71,7 @@ class Door:
         self._is_finite = bool(self._source and not self._source.live and not loop)
         self.pipeline = Pipeline.at(folder, settings, INLINE if self._is_finite else executor)
         self.session = MqttSession(folder, board, settings) if settings.broker else None
+        self._recorder = Recorder(folder, self.pipeline, self._ask)
         self._health, self._stopped = Health(), threading.Event()
         self._frames: deque[float] = deque(maxlen=250)  # the seconds spent on each
 
@@ -131,10 +134,12 @@ class Door:
             throttled=is_throttled(),
             problem=self._problem,
             undetermined=self._health.undetermined,
+            review_hours=self.pipeline.settings.review_hours,
         )
 
     def close(self) -> None:
         self.close_page()
+        self._recorder.close()
         self.pipeline.close()
         if self.session:
             self.session.close()
@@ -161,6 +166,7 @@ class Door:
             with self.lock:
                 self._feed = None
                 self._deliver(self.pipeline.finish())
+            self._recorder.flush()
 
     def _fail(self, error: Exception) -> None:
         """A fault in the shared roster is every camera's, so it ends the service."""
@@ -174,16 +180,28 @@ class Door:
     def _process(self, frame: Image, seconds: float, detail: Image | None = None) -> None:
         start = time.monotonic()
         self._deliver(self.pipeline.process(frame, seconds, detail))
+        self._recorder.see(frame, detail)
         self._frames.append(time.monotonic() - start)
         self._health.see(frame)
         self.failure = None
 
     def _deliver(self, visits: list[Visit]) -> None:
+        visits = [visit.stamped() for visit in visits]
+        self._recorder.note(visits)
         for visit in visits:
-            (self.session.deliver if self.session else self._show)(visit.stamped())
+            if self.session:
+                self.session.deliver(
+                    visit, way_of(visit.direction, self.pipeline.settings.camera_side)
+                )
+            else:
+                self._show(visit)
             self._health.note(visit)
         if self.page:
             self.page.view.note(visits)
+
+    def _ask(self, visit: Visit, picture: bytes) -> None:
+        if self.session and self.session.answers:
+            self.session.answers.ask(visit, picture)
 
     def _tend(self, frame: Image | None) -> None:
         """Serve the page after each frame, and the broker a few times a second."""

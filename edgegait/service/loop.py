@@ -19,8 +19,9 @@ from edgegait.config import Settings
 from edgegait.errors import EdgegaitError, InputError, StorageError
 from edgegait.events import Visit
 from edgegait.mqtt.leftovers import Leftovers
+from edgegait.mqtt.people import PeopleDevice
 from edgegait.mqtt.topics import Topics
-from edgegait.people.erasure import erase_lapsed
+from edgegait.people.erasure import erase_lapsed, tidy_history
 from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
 from edgegait.service.door import Door
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 LOCK = "service.lock"
 _TICK_S, _NOTICE_S, _SWEEP_S = 1, 5, 600  # each wake-up counts on an idle board
 _STARTING_TICK_S = 0.1
+_REVIEW_S = 60  # What review keeps outlives its time by this at most, or by a tenth of that time.
 _LIVELY_S = 3  # a door ticks at least each second, with or without frames
 _HUNG_S = 600  # how long one hung camera waits for a restart, which interrupts the others
 _JOIN_S = 5
@@ -75,6 +77,7 @@ class Service:
                 door = Door(folder, settings, name, open_source, show, pool, loop=loop, alone=alone)
                 self.doors.append(stack.enter_context(closing(door)))
             self._member = self._join_fleet()
+            self._people = self._people_device(stack)
             self._resources = stack.pop_all()
         self._sessions = [door.session for door in self.doors if door.session]
         self._links = [session.link for session in self._sessions]
@@ -86,7 +89,7 @@ class Service:
         self._crash: BaseException | None = None
         self._revision: object = None
         self._is_up = False
-        self._notice_at = self._sweep_at = 0.0
+        self._notice_at = self._sweep_at = self._review_at = 0.0
         self._all_well_at = time.monotonic()
 
     def run(self, *, while_page_is_open: bool = False) -> None:
@@ -162,11 +165,26 @@ class Service:
 
         return Member(self, self.doors, self._store)
 
+    def _people_device(self, stack: ExitStack) -> PeopleDevice | None:
+        session = self.doors[0].session
+        if self._member or not (session and self.settings.home_assistant):
+            return None
+        device = PeopleDevice(session.link, self.doors[0].device, self._roster, self._store)
+        return stack.enter_context(closing(device))
+
+    def _show_people(self) -> None:
+        if self._people:
+            sides = (door.pipeline.settings.camera_side for door in self.doors)
+            with suppress(StorageError):  # It is tried again at the next tick.
+                self._people.tick(knows_sides=any(sides))
+
     def _leftovers(self) -> Leftovers:
         board, shown = self.settings, self.settings.home_assistant
         in_use = {t for name in board.devices for t in Topics(name).retained(home_assistant=shown)}
         if self._member:
             in_use |= {*Topics(board.device).retained(home_assistant=False)}
+        if self._people:
+            in_use |= {*Topics(self.doors[0].device).retained_of_people}
         return Leftovers(self._links, self._store, board.device, in_use)
 
     def _run_door(self, door: Door) -> None:
@@ -190,6 +208,10 @@ class Service:
 
     def _tick(self) -> None:
         self._tend_files()
+        for session in self._sessions:
+            if session.answers:
+                session.answers.tick()
+        self._show_people()
         if self._member:
             self._member.tick()
             self.wants_restart = self._member.wants_restart
@@ -202,11 +224,15 @@ class Service:
             if (revision := self._roster.revision()) != self._revision:
                 self._revision = revision
                 Roster(self.folder).close()  # only opening notices a file that has been emptied
+                tidy_history(self.folder)
                 if self._member:
                     self._member.updater.report()
             if now >= self._sweep_at:
                 self._sweep_at = now + _SWEEP_S
-                erase_lapsed(self.folder)
+                erase_lapsed(self.folder, self.settings)
+            if self.settings.review_hours and now >= self._review_at:
+                self._review_at = now + min(_REVIEW_S, 360 * self.settings.review_hours)
+                tidy_history(self.folder, self.settings)
         except DamagedError:
             raise
         except StorageError as error:  # recognition goes on
@@ -260,6 +286,7 @@ class Service:
             self._watchdog.give_up()
         else:
             self._watchdog.rest()
+        self._show_people()
         patience_s = _PATIENCE_S if has_ended and not self._stopped else _PATIENCE_WHEN_STOPPED_S
         with ThreadPoolExecutor(len(self._links) + 1) as together:
             counts = [together.submit(session.finish, patience_s) for session in self._sessions]

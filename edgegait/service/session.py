@@ -10,6 +10,7 @@ from msgspec.json import encode
 
 from edgegait.config import Settings
 from edgegait.events import Visit
+from edgegait.history.records import Way
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.delivery import Delivery
 from edgegait.mqtt.home_assistant import HomeAssistant
@@ -18,6 +19,8 @@ from edgegait.mqtt.messages import Stats, Update
 from edgegait.mqtt.outbox import Outbox
 from edgegait.mqtt.topics import Topics
 from edgegait.roster.store import Roster
+from edgegait.service.answers import Answers
+from edgegait.storage.slots import MEMBERSHIP
 from edgegait.storage.state import StateStore
 
 _FIRST_RATES_S, _STATS_EVERY_S = 5, 60
@@ -39,9 +42,12 @@ class MqttSession:
         self._store = StateStore(folder, f"camera/{device}/" if device in board.cameras else "")
         outbox = Outbox(folder, others=[name for name in board.devices if name != device])
         self.delivery = Delivery(self.link, device, outbox, self._roster)
+        # In a fleet, only a signed command may teach.
+        asks = settings.allow_teaching and not (folder / MEMBERSHIP).exists()
+        self.answers = Answers(folder, board, device, self.link) if asks else None
         self._home = None
         if settings.home_assistant:
-            self._home = HomeAssistant(self.link, settings, self._roster, self._store)
+            self._home = HomeAssistant(self.link, settings, self._roster, self._store, asks=asks)
         self._stats_at = 0.0
         self._problem: str | None = None
         self._revision, self._names = self._roster.revision(), self._roster.consenting()
@@ -51,10 +57,10 @@ class MqttSession:
     def paused(self) -> bool:
         return bool(self._home and self._home.paused)
 
-    def deliver(self, visit: Visit) -> None:
+    def deliver(self, visit: Visit, way: Way | None = None) -> None:
         self.delivery.send(visit)
         if self._home:
-            self._home.note(visit)
+            self._home.note(visit, way)
 
     def show_update(self, update: bytes) -> None:
         self.link.keep(self._topic("update"), update)
@@ -87,5 +93,6 @@ class MqttSession:
         if (revision := self._roster.revision()) != self._revision:
             self.delivery.follow_consent()
             if self._names - (names := self._roster.consenting()):
-                self.link.withdraw(self._topic("visit"), self._topic("event"))
+                naming = "visit", "event", "question", "picture"
+                self.link.withdraw(*(self._topic(level) for level in naming))
             self._revision, self._names = revision, names

@@ -145,6 +145,11 @@ class SideDatabase(Database):
     _inode: int | None = None
     _depth = 0
 
+    def __init__(self, path: Path, migrations: Migrations, *, checks: bool = True) -> None:
+        """With `checks`, opening reads the whole file, which is too slow for a large one."""
+        self._checks = checks
+        super().__init__(path, migrations)
+
     def _open(self) -> None:
         try:
             self._open_sound()
@@ -163,7 +168,10 @@ class SideDatabase(Database):
             self._connect(":memory:")
         self._inode = _inode(self.path)
         with _translated(self.path):
-            self._check()
+            if self._checks:
+                self._check()
+            else:  # This reads the schema, and notices a file that has been cut short.
+                self._connection.execute("SELECT count(*) FROM sqlite_master")
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

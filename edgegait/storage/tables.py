@@ -50,10 +50,14 @@ def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
     return named, [[row[i] if i < len(row) else "" for i in kept] for row in rows[1:]]
 
 
-def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def table_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     def inert(cell: object) -> object:
         """A spreadsheet would take such text for a formula."""
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
-    with path.open("w", newline="", encoding="utf-8-sig", errors="replace") as file:
-        csv.writer(file).writerows(map(inert, row) for row in rows)
+    csv.writer(text := io.StringIO(newline="")).writerows(map(inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
+    path.write_bytes(table_bytes(rows))

@@ -23,6 +23,7 @@ from edgegait.fleet.protocol import Bundle, Command, Reply, Seal, verified
 from edgegait.gait.network import model_path
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.topics import Topics
+from edgegait.people.api import People
 from edgegait.people.enrolment import live_clip
 from edgegait.people.erasure import erase
 from edgegait.pipeline import Pipeline
@@ -126,6 +127,12 @@ class Commands:
             case protocol.Setup(host, port, camera):
                 self._invite(command.id, Invitation.of(host=host, port=port, camera=camera))
                 return None
+            case protocol.Teach(answer):
+                with People(self._folder, self._board.settings) as people:
+                    return " ".join(["learnt", *people.answer(answer).learnt])
+            case protocol.Picture(visit):
+                self._send_picture(command.id, visit)
+                return None
             case protocol.Set(key, value):
                 self._set(key, value)
         self.wants_restart = True
@@ -160,6 +167,13 @@ class Commands:
             raise InputError("this door was installed without the extra [setup]")
         self._board.open_page(invitation)
         self._reply(Reply(command, True, "invited", sealed))
+
+    def _send_picture(self, command: str, visit: str) -> None:
+        with People(self._folder, self._board.settings) as people:
+            evidence = people.past.review.of(visit)
+        if not (evidence and evidence.picture):
+            raise InputError("no picture of that visit is kept")
+        self._reply(Reply(command, True, "picture", self._seal().close(command, evidence.picture)))
 
     def _begin_enrolment(self, command: str, seconds: float, camera: str | None) -> None:
         if self._enrolment:

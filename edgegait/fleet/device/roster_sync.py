@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from edgegait.fleet.device.pull import Puller
 from edgegait.fleet.protocol import Bundle, Index, Seal, verified
+from edgegait.history.store import History
+from edgegait.mqtt.outbox import Outbox
 from edgegait.people.erasure import erase_uids
 from edgegait.roster.sharing import Record, SharedRoster
 from edgegait.storage.state import StateStore
@@ -39,8 +41,21 @@ def sync_roster(
         adopted, barred = roster.adopted(), roster.forgotten()
         for uid, digest in index.people.items():
             if uid not in barred and adopted.get(uid) != digest:
-                roster.adopt(uid, digest, fetch(uid, Record))
+                _adopt(roster, uid, digest, fetch(uid, Record))
     store.set("roster", index.digest())
+
+
+def _adopt(roster: SharedRoster, uid: str, digest: str, record: Record) -> None:
+    """Their visits follow a change of name, or of uid if this door had enrolled them itself."""
+    old_name, old_uid = roster.names().get(uid, record.name), roster.uid(record.name)
+    is_local = old_uid not in (None, uid) and not roster.is_adopted(record.name)
+    roster.adopt(uid, digest, record)
+    if old_uid and is_local:
+        with closing(History(roster)) as history:
+            history.reassign(old_uid, uid)
+    if old_name != record.name:
+        with closing(Outbox(roster.folder)) as outbox:
+            outbox.rename(old_name, record.name)
 
 
 def lacking(folder: Path, store: StateStore) -> list[str]:

@@ -18,6 +18,7 @@ from edgegait.fleet.protocol import Bundle, Report, Seal
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.messages import LONGEST_SUMMARY, Update
 from edgegait.mqtt.topics import NEWS, Topics
+from edgegait.roster.records import MIGRATIONS
 from edgegait.storage.files import read_json
 from edgegait.storage.slots import Installed, Slots, State
 from edgegait.storage.state import StateStore
@@ -147,6 +148,7 @@ class Updater:
             placement={} if board.device in board.cameras else _placement(cameras[board.device]),
             cameras={name: _placement(cameras[name]) for name in board.cameras},
             lacks=len(lacking(self._folder, self._store)),
+            roster_version=len(MIGRATIONS),
         )
 
 

@@ -10,12 +10,18 @@ from zipfile import BadZipFile, ZipFile
 
 from edgegait.config import FLEET_KEYS
 from edgegait.errors import InputError
+from edgegait.history.store import FILE as HISTORY
 from edgegait.storage.database import Database
 
 
 def back_up(folder: Path, file: Path) -> None:
+    # A back-up would keep the history past its days, and past `forget`.
     sources = [
-        path for path in folder.rglob("*") if path.is_file() and not path.name.endswith("-journal")
+        path
+        for path in folder.rglob("*")
+        if path.is_file()
+        and not path.name.endswith("-journal")
+        and not path.name.startswith(HISTORY)
     ]
     file.touch(0o600, exist_ok=False)
     with ZipFile(file, "w") as archive, TemporaryDirectory(dir=folder) as scratch:

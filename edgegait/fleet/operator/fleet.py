@@ -76,6 +76,9 @@ class Fleet:
         bundled = self.store.under("settings/")
         return {name: door for door, own in bundled.items() for name in own.get("cameras", {})}
 
+    def board_of(self, device: str) -> str:
+        return self.cameras().get(device, device)
+
     def is_revoked(self, door: str) -> bool:
         return self.store.get(f"door/{door}") is False
 

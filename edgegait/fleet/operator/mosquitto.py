@@ -12,7 +12,16 @@ from edgegait.storage.files import write_whole
 
 OPERATOR, HOME_ASSISTANT = "fleet", "home-assistant"
 _ROUNDS = 101  # Mosquitto's own; our passwords are random, so more would add nothing
-_FOR_HOME_ASSISTANT = ("availability", "visit", "event", "alarm", "state", "stats", "update")
+_FOR_HOME_ASSISTANT = (
+    "availability",
+    "visit",
+    "event",
+    "alarm",
+    "state",
+    "stats",
+    "update",
+    "people",
+)
 _CONFIG = """# Copy this file to /etc/mosquitto/conf.d/, and the other two to /etc/mosquitto/.
 # It goes with a listener of your own, best with TLS.
 allow_anonymous false
@@ -33,7 +42,7 @@ def write_config(folder: Path, logins: dict[str, str], cameras: dict[str, str]) 
     `cameras` maps further devices to the door that speaks for them.
     """
     rules = {
-        OPERATOR: [f"readwrite {topics.ROOT}/#"],
+        OPERATOR: [f"readwrite {topics.ROOT}/#", f"write {topics.FLEET.people_discovery}"],
         HOME_ASSISTANT: [
             f"readwrite {topics.HOME_ASSISTANT}/#",
             f"write {topics.ANY_DEVICE('set', '+')}",

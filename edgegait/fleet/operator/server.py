@@ -15,6 +15,7 @@ from paho.mqtt.client import MQTTMessage
 
 from edgegait.errors import InputError
 from edgegait.fleet.operator.fleet import Fleet
+from edgegait.fleet.operator.overview import TOPICS, Overview
 from edgegait.fleet.operator.repository import Repository
 from edgegait.fleet.protocol import CHUNK_BYTES, Chunk, Pull, Report, decode, verified
 from edgegait.mqtt.broker import Broker
@@ -37,13 +38,14 @@ class Server:
         self._inbox: queue.Queue[MQTTMessage] = queue.Queue(1000)
         self._stopped, self._version = threading.Event(), object()
         self._sealed = lru_cache(64)(self._seal)  # each chunk must come from the same encryption
-        for topic in "report", "pull":  # reports first, as they may say whom to forget
+        self.overview = Overview(fleet, self._link, self._reports)
+        for topic in "report", "pull", *TOPICS:  # reports first, as they may say whom to forget
             self._link.listen(ANY_DEVICE(topic), self._on_message)
 
     def run(self) -> None:
         self._link.start()
         look_at = renew_at = 0.0
-        with closing(self._roster):
+        with closing(self._roster), closing(self.overview):
             while not self._stopped.is_set():
                 if time.monotonic() >= renew_at:
                     renew_at = time.monotonic() + _RENEW_S
@@ -52,6 +54,7 @@ class Server:
                 if time.monotonic() >= look_at:
                     look_at = time.monotonic() + _LOOK_S
                     self._look_for_news()
+                    self.overview.tick()
                 with suppress(queue.Empty, InputError):
                     self._handle(self._inbox.get(timeout=_LOOK_S))
         self._link.close(1)
@@ -93,6 +96,8 @@ class Server:
             chunk = msgspec.msgpack.encode(self._answer(door, decode(message.payload, Pull)))
             self._link.post(Topics(door)("chunk"), chunk)
             self.bytes_sent += len(chunk)
+        elif kind in TOPICS:
+            self.overview.hear(door, kind, bytes(message.payload))
         elif not self._fleet.is_revoked(door):
             self._note(door, decode(message.payload, Report))
 

@@ -1,0 +1,58 @@
+"""history and teach."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from datetime import datetime
+
+import msgspec
+
+from edgegait.cli.words import print_json, printable
+from edgegait.config import FLEET_KEYS
+from edgegait.errors import InputError
+from edgegait.history.records import PastVisit
+from edgegait.people.api import People
+from edgegait.people.teaching import Answer
+
+
+def history(options: Namespace) -> None:
+    with People.open(options.data_dir) as people:
+        visits = [
+            visit
+            for visit in people.history(options.person, options.since)
+            if options.device in (None, visit.device) and options.status in (None, visit.status)
+        ]
+    if options.json:
+        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(visits))
+    else:
+        print("\n".join(map(_line, visits)) or "There are no such visits.")
+
+
+def teach(options: Namespace) -> None:
+    if bool(options.name) == bool(options.answer):
+        raise InputError("give a name, or one of --stranger, --wrong and --undo")
+    answer = Answer(options.visit, options.answer or "person", options.name)
+    with People.open(options.data_dir) as people:
+        if (people.folder / FLEET_KEYS).exists():
+            from edgegait.fleet.operator.doors import teach_at_door
+            from edgegait.fleet.operator.fleet import Fleet
+
+            fleet = Fleet(people.folder)
+            lesson = teach_at_door(fleet, fleet.broker(None), people, answer)
+        else:
+            lesson = people.answer(answer)
+        similar = people.similar(lesson.visit.id) if options.name else []
+    if options.json:
+        return print_json({"visit": lesson.visit, "learnt": lesson.learnt, "similar": similar})
+    lines = ["These visits look alike, and have no name:"] * bool(similar)
+    return print(lesson, *lines, *map(_line, similar), sep="\n")
+
+
+def _line(visit: PastVisit) -> str:
+    time = datetime.fromisoformat(str(visit.time).replace("Z", "+00:00")).astimezone()
+    why = "taught" if visit.taught else visit.reason or f"{visit.confidence:.0%}"
+    if visit.likeliest:
+        why += f"; {visit.likeliest.probability:.0%} {visit.likeliest.person}"
+    who, way = f"{visit.person or visit.status} ({why})", visit.way or visit.direction
+    return printable(f"{time:%Y-%m-%d %H:%M:%S}  {visit.id[:12]}  {visit.device}  {who}  {way}")

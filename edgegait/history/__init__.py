@@ -1,0 +1,1 @@
+"""Who came and went: ended visits, what review keeps of them, and walking over weeks."""
