@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from edgegait.people.api import People
     from edgegait.pipeline import Pipeline
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["EdgegaitError", "GaitModel", "InputError", "People", "Pipeline", "Visit", "find_cycles"]
 
 _HOMES = {

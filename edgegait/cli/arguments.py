@@ -12,6 +12,7 @@ from typing import NoReturn, get_args
 from edgegait import __version__
 from edgegait.config import DEVICE_NAME, DEVICE_RULE, GAIT_MATCHERS, MatcherName
 from edgegait.roster.names import SCOPES
+from edgegait.web.account import OWNERS_PORT
 from edgegait.web.invitation import LOOPBACK, MINUTES, PORT
 
 _SOURCE = "a video file, a folder of frames, a camera (/dev/video0, picamera, csi) or a URL"
@@ -167,6 +168,13 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add("--host", default=LOOPBACK, help="the address to listen on; 0.0.0.0 lets a phone in")
     add("--port", type=int, default=PORT)
     add("--minutes", type=float, default=MINUTES, help=f"how long it stays (default: {MINUTES})")
+
+    add = command("page", "page", "turn on the owner's page, and set its password").add_argument
+    add("--host", default=LOOPBACK, help="the address to listen on; 0.0.0.0 lets a phone in")
+    add("--port", type=int, default=OWNERS_PORT)
+    add("--cert", type=Path, metavar="FILE", help="your own certificate, as PEM")
+    add("--key", type=Path, metavar="FILE", help="its key, if that is in another file")
+    add("--off", action="store_true", help="turn the page off")
 
     add = command("doctor", "doctor", "check this board, its camera and its broker").add_argument
     add("--source", help="default: from config.toml")

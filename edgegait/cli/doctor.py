@@ -1,4 +1,4 @@
-"""doctor: each check gives a finding, and a remedy if it is a fault."""
+"""The command `doctor`."""
 
 from __future__ import annotations
 

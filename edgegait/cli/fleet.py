@@ -1,4 +1,4 @@
-"""fleet and join."""
+"""The commands `fleet` and `join`."""
 
 from __future__ import annotations
 

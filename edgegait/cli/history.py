@@ -1,4 +1,4 @@
-"""history and teach."""
+"""The commands `history` and `teach`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import msgspec
 from edgegait.cli.words import print_json, printable
 from edgegait.config import FLEET_KEYS
 from edgegait.errors import InputError
-from edgegait.history.records import PastVisit
+from edgegait.history.records import PastVisit, seconds_of
 from edgegait.people.api import People
 from edgegait.people.teaching import Answer
 
@@ -50,7 +50,7 @@ def teach(options: Namespace) -> None:
 
 
 def _line(visit: PastVisit) -> str:
-    time = datetime.fromisoformat(str(visit.time).replace("Z", "+00:00")).astimezone()
+    time = datetime.fromtimestamp(seconds_of(visit.time))
     why = "taught" if visit.taught else visit.reason or f"{visit.confidence:.0%}"
     if visit.likeliest:
         why += f"; {visit.likeliest.probability:.0%} {visit.likeliest.person}"

@@ -1,4 +1,4 @@
-"""people and forget."""
+"""The commands `people` and `forget`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""person: the changes to one enrolled person."""
+"""The command `person`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""setup."""
+"""The command `setup`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ANSWER_S = 10
 
 
 def setup(options: Namespace) -> None:
-    import edgegait.web.page  # noqa: F401  (fails here, and not in the service, without the extra)
+    import edgegait.web.server  # noqa: F401  (fails here, and not in the service, without the extra)
 
     folder = data_folder(options.data_dir)
     invitation = Invitation.of(

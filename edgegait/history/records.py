@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from edgegait.config import CameraSide
+from edgegait.errors import InputError
 from edgegait.events import Direction, Visit
 
 Way = Literal["arrived", "left"]
@@ -67,3 +69,11 @@ def way_of(direction: Direction, side: CameraSide | None) -> Way | None:
     if not side or direction not in ("approaching", "leaving"):
         return None
     return "arrived" if (direction == "approaching") == (side == "outside") else "left"
+
+
+def seconds_of(stamp: str | None) -> float:
+    """A visit's time, as Unix time."""
+    try:
+        return datetime.fromisoformat((stamp or "").replace("Z", "+00:00")).timestamp()
+    except ValueError as error:
+        raise InputError("the visit has no time") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,7 +14,7 @@ import msgspec
 from edgegait.config import Settings
 from edgegait.errors import InputError
 from edgegait.events import Likeliest, Status, Visit, scope_of
-from edgegait.history.records import MIGRATIONS, PastVisit, Stride, Way, Whereabouts
+from edgegait.history.records import MIGRATIONS, PastVisit, Stride, Way, Whereabouts, seconds_of
 from edgegait.history.review import Evidence, Review
 from edgegait.roster.store import Roster
 from edgegait.storage.database import SideDatabase
@@ -55,7 +56,7 @@ class History:
         message = msgspec.json.encode(
             replace(visit, person=None, likeliest=likeliest, traits=traits)
         )
-        at, query = _seconds(visit.time), self.database.query
+        at, query = seconds_of(visit.time), self.database.query
         with self.database.transaction():
             if not query(
                 """INSERT OR IGNORE INTO visits (id, at, way, status, person, guess, message)
@@ -79,15 +80,16 @@ class History:
         *,
         uid: str | None = None,
         since: float = 0,
+        before: float = math.inf,
         unanswered: bool = False,
         latest: int | None = None,
     ) -> Iterator[PastVisit]:
         """Oldest first; or, with `latest`, so many of the newest, newest first."""
-        conditions = ["at >= ?"] + ["person = ?"] * bool(uid)
+        conditions = ["at >= ? AND at < ?"] + ["person = ?"] * bool(uid)
         conditions += ["person IS NULL AND NOT taught"] * unanswered
         order = f"at DESC, rowid DESC LIMIT {latest:d}" if latest else "at, rowid"
         clause = f"{' AND '.join(conditions)} ORDER BY {order}"
-        return self._select(clause, since, *filter(None, [uid]))
+        return self._select(clause, since, before, *filter(None, [uid]))
 
     def visit(self, id_: str) -> PastVisit:
         """A start of the id will do, if only one visit has it."""
@@ -217,13 +219,6 @@ def _past_visit(
         return msgspec.convert(fields, PastVisit)
     except (msgspec.MsgspecError, LookupError, TypeError):
         return None
-
-
-def _seconds(stamp: str | None) -> float:
-    try:
-        return datetime.fromisoformat((stamp or "").replace("Z", "+00:00")).timestamp()
-    except ValueError as error:
-        raise InputError("the visit has no time") from error
 
 
 def _iso(seconds: float | None) -> str | None:

@@ -18,7 +18,7 @@ REMEDIES: dict[Reason, str] = {
     "too dark": "it is too dark; add light, or infrared",
     "changing light": "the light keeps changing; add steady light",
     "too few frames": "there are too few frames a second; gait needs seven",
-    "overlapping": "something overlaps the walker; walk alone, with nothing to push",
+    "overlapping": "the walker is overlapped or has company; walk alone, with nothing to push",
 }
 _TOO_STEEP = "The view is too steep: mount the camera lower, or aim it further out."
 _ENOUGH_CYCLES = 2
@@ -26,6 +26,8 @@ _ENOUGH_CYCLES = 2
 
 def advice(tracklet: Tracklet) -> list[str]:
     """Empty if the walk was a good one. Any walk ends out of view, so that alone is no fault."""
+    if spoilt := tracklet.doubt or (None if tracklet.was_alone else "overlapping"):
+        return [f"{REMEDIES[spoilt].capitalize()}."]
     walk = tracklet.walk()
     if len(apart(cycles := walk.cycles())) >= _ENOUGH_CYCLES or len(cycles) > _ENOUGH_CYCLES:
         return [_TOO_STEEP] * _is_steep(walk)

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from edgegait import __version__
 from edgegait.capture.feed import Feed
@@ -26,10 +26,7 @@ from edgegait.pipeline import Pipeline
 from edgegait.service.health import Health, is_throttled, temperature_c
 from edgegait.service.recorder import Recorder
 from edgegait.service.session import MqttSession
-from edgegait.web.invitation import Invitation
-
-if TYPE_CHECKING:
-    from edgegait.web.page import Page
+from edgegait.web.viewfinder import Viewfinder
 
 _TICK_S, _RETRY_S = 0.2, 10
 _log = logging.getLogger(__name__)
@@ -38,7 +35,7 @@ _log = logging.getLogger(__name__)
 class Door:
     """Gives each visit to the broker or, if none is set, to `show`.
 
-    Another thread may use the pipeline or the page while it holds `lock`.
+    Another thread may use the pipeline while it holds `lock`.
     """
 
     def __init__(
@@ -57,7 +54,6 @@ class Door:
         self.device, self.lock = device, threading.RLock()
         self.failure: Exception | None = None
         self.notice: str | None = None  # a problem of the whole board
-        self.page: Page | None = None
         self.ticked_at = -math.inf
         self._folder, self._open_source, self._show = folder, open_source, show
         self._loop, self._alone = loop, alone
@@ -71,6 +67,7 @@ class Door:
         self._is_finite = bool(self._source and not self._source.live and not loop)
         self.pipeline = Pipeline.at(folder, settings, INLINE if self._is_finite else executor)
         self.session = MqttSession(folder, board, settings) if settings.broker else None
+        self.view = Viewfinder(self.pipeline, self.lock, self._deliver)
         self._recorder = Recorder(folder, self.pipeline, self._ask)
         self._health, self._stopped = Health(), threading.Event()
         self._frames: deque[float] = deque(maxlen=250)  # the seconds spent on each
@@ -88,7 +85,7 @@ class Door:
             retry_at = time.monotonic() + _RETRY_S
             while time.monotonic() < retry_at and not self._stopped.wait(_TICK_S):
                 with self.lock:
-                    self._tend(None)
+                    self._tend()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -105,18 +102,19 @@ class Door:
         feed = self._feed
         return bool(feed and feed.is_stuck)
 
-    def open_page(self, invitation: Invitation) -> None:
-        from edgegait.web.page import Page
-        from edgegait.web.viewfinder import Viewfinder
-
-        with self.lock:
-            self.page = Page(self._folder, invitation, Viewfinder(self.pipeline, self._deliver))
-
-    def close_page(self) -> None:
-        with self.lock:
-            page, self.page = self.page, None
-            if page:
-                page.close()
+    def condition(self) -> dict[str, Any]:
+        """Its health, as the page shows it."""
+        link = self.session.link if self.session else None
+        return {
+            "device": self.device,
+            "online": True,
+            "version": __version__,
+            "fps": self._fps,
+            "problem": self._problem or (link.problem if link else None),
+            "temperature_c": temperature_c(),
+            "outbox": self.session.delivery.waiting if self.session else 0,
+            "review_hours": self.pipeline.settings.review_hours,
+        }
 
     def stats(self) -> Stats:
         assert self.session
@@ -138,7 +136,6 @@ class Door:
         )
 
     def close(self) -> None:
-        self.close_page()
         self._recorder.close()
         self.pipeline.close()
         if self.session:
@@ -155,13 +152,13 @@ class Door:
         try:
             for taken in feed:
                 with self.lock:
-                    feed.every_frame = bool(self.page)
+                    feed.every_frame = self.view.is_watched
                     is_paused = bool(self.session and self.session.paused)
                     if is_paused or (not taken and feed.problem):
                         self._deliver(self.pipeline.finish())
                     elif taken:
                         self._process(*taken)
-                    self._tend(taken[0] if taken and not is_paused else None)
+                    self._tend()
         finally:
             with self.lock:
                 self._feed = None
@@ -183,6 +180,7 @@ class Door:
         self._recorder.see(frame, detail)
         self._frames.append(time.monotonic() - start)
         self._health.see(frame)
+        self.view.see(frame)
         self.failure = None
 
     def _deliver(self, visits: list[Visit]) -> None:
@@ -196,17 +194,14 @@ class Door:
             else:
                 self._show(visit)
             self._health.note(visit)
-        if self.page:
-            self.page.view.note(visits)
+        self.view.note(visits)
 
     def _ask(self, visit: Visit, picture: bytes) -> None:
         if self.session and self.session.answers:
             self.session.answers.ask(visit, picture)
 
-    def _tend(self, frame: Image | None) -> None:
-        """Serve the page after each frame, and the broker a few times a second."""
-        if self.page:
-            self.page.view.serve(frame)
+    def _tend(self) -> None:
+        """Serve the broker a few times a second."""
         if time.monotonic() - self.ticked_at < _TICK_S:
             return
         try:
@@ -214,10 +209,6 @@ class Door:
                 self.session.tick(self._problem, self.stats, occupied=self.pipeline.occupied)
         except StorageError as error:  # recognition goes on
             _log.warning("%s", error)
-        if self.page:
-            self.page.view.problem, self.page.view.fps = self._problem, self._fps
-            if self.page.is_over:
-                self.close_page()
         self.ticked_at = time.monotonic()
 
     @property

@@ -16,7 +16,7 @@ from msgspec.json import encode
 
 from edgegait.capture.sources import Source
 from edgegait.config import Settings
-from edgegait.errors import EdgegaitError, InputError, StorageError
+from edgegait.errors import EdgegaitError, StorageError
 from edgegait.events import Visit
 from edgegait.mqtt.leftovers import Leftovers
 from edgegait.mqtt.people import PeopleDevice
@@ -25,6 +25,7 @@ from edgegait.people.erasure import erase_lapsed, tidy_history
 from edgegait.pipeline import Pipeline
 from edgegait.roster.store import Roster
 from edgegait.service.door import Door
+from edgegait.service.site import BoardSite
 from edgegait.service.watchdog import Watchdog
 from edgegait.storage.damage import DamagedError, recent_damage
 from edgegait.storage.files import locked
@@ -32,6 +33,7 @@ from edgegait.storage.slots import MEMBERSHIP
 from edgegait.storage.state import StateStore
 from edgegait.updates.heartbeat import Heartbeat
 from edgegait.web.invitation import Invitation
+from edgegait.web.page import InstallersPage, OwnersPage
 
 if TYPE_CHECKING:
     from edgegait.service.member import Member
@@ -76,6 +78,9 @@ class Service:
                 alone = len(devices) == 1
                 door = Door(folder, settings, name, open_source, show, pool, loop=loop, alone=alone)
                 self.doors.append(stack.enter_context(closing(door)))
+            self._site = BoardSite(folder, settings, self.doors)
+            self._installers_page = stack.enter_context(closing(InstallersPage(self._site)))
+            self._owners_page = stack.enter_context(closing(OwnersPage(self._site)))
             self._member = self._join_fleet()
             self._people = self._people_device(stack)
             self._resources = stack.pop_all()
@@ -112,7 +117,7 @@ class Service:
                     self._tick()
                     if leftovers:
                         leftovers.tick()
-                    if while_page_is_open and not any(door.page for door in self.doors):
+                    if while_page_is_open and not self._installers_page.is_open:
                         self.stop()
                     with suppress(queue.Empty):
                         self._news.get(timeout=_TICK_S if self._is_up else _STARTING_TICK_S)
@@ -137,11 +142,7 @@ class Service:
         self._resources.close()
 
     def open_page(self, invitation: Invitation) -> None:
-        chosen = self._door(invitation.camera)
-        for door in self.doors:
-            if door.page:
-                door.close_page()
-        chosen.open_page(invitation)
+        self._installers_page.open(invitation)
 
     def status(self) -> str:
         """The stats of a lone camera, or those of several by name."""
@@ -150,13 +151,8 @@ class Service:
 
     @contextmanager
     def pipeline(self, camera: str | None) -> Iterator[Pipeline]:
-        with (door := self._door(camera)).lock:
+        with (door := self._site.door(camera)).lock:
             yield door.pipeline
-
-    def _door(self, camera: str | None) -> Door:
-        if door := next((door for door in self.doors if camera in (None, door.device)), None):
-            return door
-        raise InputError(f"the cameras are {', '.join(door.device for door in self.doors)}")
 
     def _join_fleet(self) -> Member | None:
         if not (self.settings.broker and (self.folder / MEMBERSHIP).exists()):
@@ -212,6 +208,8 @@ class Service:
             if session.answers:
                 session.answers.tick()
         self._show_people()
+        self._installers_page.tick()
+        self._owners_page.tick()
         if self._member:
             self._member.tick()
             self.wants_restart = self._member.wants_restart
@@ -219,7 +217,7 @@ class Service:
             self.stop()
 
     def _tend_files(self) -> None:
-        now = time.monotonic()
+        now, settings = time.monotonic(), self._site.settings  # The page can change review_hours.
         try:
             if (revision := self._roster.revision()) != self._revision:
                 self._revision = revision
@@ -229,10 +227,10 @@ class Service:
                     self._member.updater.report()
             if now >= self._sweep_at:
                 self._sweep_at = now + _SWEEP_S
-                erase_lapsed(self.folder, self.settings)
-            if self.settings.review_hours and now >= self._review_at:
-                self._review_at = now + min(_REVIEW_S, 360 * self.settings.review_hours)
-                tidy_history(self.folder, self.settings)
+                erase_lapsed(self.folder, settings)
+            if settings.review_hours and now >= self._review_at:
+                self._review_at = now + min(_REVIEW_S, 360 * settings.review_hours)
+                tidy_history(self.folder, settings)
         except DamagedError:
             raise
         except StorageError as error:  # recognition goes on
@@ -240,7 +238,7 @@ class Service:
         if now >= self._notice_at:
             self._notice_at, notice = now + _NOTICE_S, recent_damage(self.folder)
             for door in self.doors:
-                door.notice = notice
+                door.notice = notice or self._owners_page.problem
         if Invitation.waits(self.folder):
             self._store.set_if_possible("page", self._accept_invitation())
             Invitation.remove(self.folder)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+
 import cv2
 import numpy as np
 
@@ -17,8 +19,8 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Annotator:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Pipeline, *, has_caption: bool = True) -> None:
+        self._pipeline, self._has_caption = pipeline, has_caption
         self._decided: dict[str, Visit] = {}
         self._caption = ""
 
@@ -28,6 +30,7 @@ class Annotator:
                 self._decided[visit.id] = visit
             else:
                 self._decided.pop(visit.id, None)
+            if visit.phase == "ended" and self._has_caption:
                 self._caption = f"last visit: {visit.person or visit.reason or visit.status}"
 
     def drawn(self, frame: Image) -> Image:
@@ -54,8 +57,12 @@ class Annotator:
 
     def _draw(self, picture: Image, zoom: int, visit_id: str, box: Box, tag: str) -> None:
         visit = self._decided.get(visit_id)
+        if visit and visit.person and not self._pipeline.recogniser.roster.uid(visit.person):
+            visit = None  # They have just been forgotten.
         colour = _COLOURS[visit.status if visit else "undetermined"]
         left, top, right, bottom = (side * zoom for side in box)
         cv2.rectangle(picture, (left, top), (right, bottom), colour)
+        # OpenCV's font has only ASCII.
         label = f"{tag} {visit.person or visit.status}" if visit else tag
+        label = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
         cv2.putText(picture, label, (max(left, 0), max(top - 5, 16)), _FONT, 0.6, colour, 2)

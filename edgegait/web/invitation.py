@@ -13,11 +13,19 @@ from edgegait.storage.files import read_json, write_json
 
 LOOPBACK, PORT, MINUTES = "127.0.0.1", 8484, 30
 _FILE = "invitation.json"
+Host = Annotated[str, Meta(pattern=r"^[\w.:-]{1,253}$")]
+Port = Annotated[int, Meta(ge=1, le=65535)]
+
+
+def address(host: str, port: int, board: str) -> str:
+    """`board` is its name, for a page that listens on every address."""
+    host = board if host in ("0.0.0.0", "::") else host
+    return f"{f'[{host}]' if ':' in host else host}:{port}"
 
 
 class Invitation(Struct, frozen=True):
-    host: Annotated[str, Meta(pattern=r"^[\w.:-]{1,253}$")] = LOOPBACK
-    port: Annotated[int, Meta(ge=1, le=65535)] = PORT
+    host: Host = LOOPBACK
+    port: Port = PORT
     minutes: Annotated[float, Meta(gt=0, le=240)] = MINUTES
     token: Annotated[str, Meta(pattern=r"^[\w-]{16,64}$")] = field(
         default_factory=lambda: secrets.token_urlsafe(12)
@@ -32,9 +40,7 @@ class Invitation(Struct, frozen=True):
             raise InputError(plainly(error)) from error
 
     def url(self, board: str) -> str:
-        """`board` is its name, for a page that listens on every address."""
-        host = board if self.host in ("0.0.0.0", "::") else self.host
-        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/{self.token}/"
+        return f"http://{address(self.host, self.port, board)}/{self.token}/"
 
     def leave(self, folder: Path) -> None:
         write_json(folder / _FILE, self)

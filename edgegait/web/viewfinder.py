@@ -2,116 +2,108 @@
 
 from __future__ import annotations
 
-import queue
-from collections import deque
-from collections.abc import Callable
-from concurrent import futures
-from dataclasses import asdict
-from typing import Any, TypeVar
+import math
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 
 import cv2
 
 from edgegait.compute.arrays import Image
-from edgegait.config import Settings
-from edgegait.errors import EdgegaitError
+from edgegait.errors import EdgegaitError, InputError
 from edgegait.events import Visit
-from edgegait.people.advice import advice
 from edgegait.pipeline import Pipeline
 from edgegait.tracking.visits import OpenVisit
 from edgegait.web.annotation import Annotator
+from edgegait.web.gathering import Gathering
 
-T = TypeVar("T")
-_MOST_WALKS = 12
-_ANSWER_S = 10
+_WATCHED_S, _PICTURE_S = 5, 2
+_DARK = 40  # a picture's mean level
 
 
 class Viewfinder:
-    """Only the service's thread touches the pipeline: others hand it their work through `ask`."""
+    """The door's thread holds `lock` while it uses the pipeline, and never waits for a browser."""
 
-    def __init__(self, pipeline: Pipeline, deliver: Callable[[list[Visit]], None]) -> None:
-        self.pipeline, self._deliver = pipeline, deliver
-        self.problem: str | None = None
-        self.fps = 0.0
-        self._annotator = Annotator(pipeline)
-        self._frame: Image | None = None
-        self._visits: deque[Visit] = deque(maxlen=8)
-        self._task: str | None = None
-        self._gathered: list[OpenVisit] = []
-        self._advice: list[list[str]] = []
-        self._asked: queue.SimpleQueue[tuple[Callable[[], Any], futures.Future[Any]]] = (
-            queue.SimpleQueue()
-        )
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        lock: AbstractContextManager[object],
+        deliver: Callable[[list[Visit]], None],
+    ) -> None:
+        self.pipeline, self._lock, self._deliver = pipeline, lock, deliver
+        self.gathering: Gathering | None = None
+        self._earlier: set[OpenVisit] = set()
+        self._annotator = Annotator(pipeline, has_caption=False)
+        self._drawn, self._is_wanted = threading.Condition(), False
+        self._picture: Image | None = None
+        self._asked_at, self._level = -math.inf, 255.0
         pipeline.listeners.append(self._keep)
 
-    def ask(self, work: Callable[[], T]) -> T:
-        answer: futures.Future[T] = futures.Future()
-        self._asked.put((work, answer))
-        try:
-            return answer.result(_ANSWER_S)
-        except futures.TimeoutError:
-            answer.cancel()
-            raise EdgegaitError("the service does not answer") from None
+    @property
+    def is_watched(self) -> bool:
+        return time.monotonic() - self._asked_at < _WATCHED_S
 
-    def serve(self, frame: Image | None) -> None:
-        """Between frames, while the ring still lends this one."""
-        self._frame = frame
-        while not self._asked.empty():
-            work, answer = self._asked.get()
-            if answer.set_running_or_notify_cancel():
-                try:
-                    answer.set_result(work())
-                except Exception as error:  # the asker's thread raises it
-                    answer.set_exception(error)
-        self._frame = None
+    def see(self, frame: Image) -> None:
+        """For the door's thread, while the ring still lends this frame."""
+        if self.gathering and self.pipeline.occupied:
+            self.gathering.seen_at = time.monotonic()
+        if self.gathering and self.gathering.is_over:
+            self.gathering = None
+        if self._is_wanted:
+            picture, self._level = self._annotator.drawn(frame), cv2.mean(frame)[1]
+            with self._drawn:
+                self._picture, self._is_wanted = picture, False
+                self._drawn.notify_all()
 
     def note(self, visits: list[Visit]) -> None:
         self._annotator.note(visits)
-        self._visits.extendleft(visit for visit in visits if visit.phase == "ended")
-
-    def close(self) -> None:
-        self.pipeline.listeners.remove(self._keep)
 
     def jpeg(self) -> bytes:
-        if self._frame is None:
-            raise EdgegaitError(self.problem or "there is no picture")
-        return cv2.imencode(
-            ".jpg", self._annotator.drawn(self._frame), [cv2.IMWRITE_JPEG_QUALITY, 70]
-        )[1].tobytes()
+        """Of the next frame."""
+        with self._drawn:
+            self._asked_at, self._is_wanted = time.monotonic(), True
+            picture = self._picture if self._drawn.wait(_PICTURE_S) else None
+        if picture is None:
+            raise EdgegaitError("there is no picture")
+        return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
 
-    def state(self) -> dict[str, object]:
-        settings, names = (
-            self.pipeline.settings,
-            {None, *self.pipeline.recogniser.roster.names().values()},
-        )
-        shown = (
-            "device",
-            "door",
-            "zone",
-            "ignore",
-            "camera_height_m",
-            "camera_tilt_deg",
-            "camera_fov_deg",
-        )
-        return {
-            "settings": {key: getattr(settings, key) for key in shown},
-            "problem": self.problem,
-            "fps": self.fps,
-            "visits": [asdict(visit) for visit in self._visits if visit.person in names],
-            "task": self._task,
-            "walks": list(self._advice),
-        }
+    def hint(self) -> str:
+        """The likeliest reason why nobody is seen."""
+        settings = self.pipeline.settings
+        if self._level < _DARK:
+            return "Nobody is seen. The picture is very dark: add light, or infrared."
+        if settings.zone or settings.ignore:
+            return "Nobody is seen. Feet count only in the zone, and outside the ignored areas."
+        return "Nobody is seen. Walk through the picture from far to near, and then leave it."
 
-    def begin(self, task: str | None) -> None:
-        """Gather the walks from now on; or, with None, drop them."""
-        self._task, self._gathered, self._advice = task, [], []
+    def begin(self, task: str, browser: str, name: str | None) -> None:
+        with self._lock:
+            self.gathering = Gathering(task, browser, name)
+            # Whoever is in view now set out before the button was pressed.
+            self._earlier = set(self.pipeline.open_visits.by_body.values())
 
-    def gathered(self) -> list[OpenVisit]:
-        return list(self._gathered)
+    def cancel(self, browser: str | None = None) -> None:
+        """Given a `browser`, only if the walks are its own."""
+        if (gathering := self.gathering) and browser in (None, gathering.browser):
+            self.gathering = None
 
-    def place(self, settings: Settings) -> None:
-        self._deliver(self.pipeline.place(settings))
+    def discard(self, visit: str) -> None:
+        with self._lock:
+            if self.gathering:
+                self.gathering.walks = [w for w in self.gathering.walks if w[0].id != visit]
+
+    def gathered(self, task: str, browser: str, name: str | None = None) -> list[OpenVisit]:
+        """Walks serve only the task, the browser and the name that they were gathered for."""
+        found = self.gathering
+        if not found or (found.task, found.browser, found.name) != (task, browser, name):
+            raise InputError("no walks were gathered for this; press Start first")
+        return [visit for visit, *_ in found.walks]
+
+    def place(self, changes: Mapping[str, object]) -> None:
+        with self._lock:
+            self._deliver(self.pipeline.place(self.pipeline.settings.changed(changes)))
 
     def _keep(self, visit: OpenVisit) -> None:
-        if self._task and len(self._gathered) < _MOST_WALKS:
-            self._gathered.append(visit)
-            self._advice.append(advice(visit.tracklet) if visit.tracklet else [])
+        if (gathering := self.gathering) and not (gathering.name and visit in self._earlier):
+            gathering.add(visit, self.pipeline.settings)

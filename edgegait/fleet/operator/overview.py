@@ -7,6 +7,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from edgegait.config import Settings
 from edgegait.errors import StorageError
 from edgegait.events import Visit
@@ -21,6 +24,17 @@ from edgegait.roster.store import Roster
 
 TOPICS = "visit", "availability", "stats"
 _log = logging.getLogger(__name__)
+
+
+class _Health(Struct):
+    """The part of a door's stats that the page shows."""
+
+    version: str
+    fps: float
+    outbox: int
+    problem: str | None = None
+    temperature_c: float | None = None
+    review_hours: float = 0
 
 
 class Overview:
@@ -39,9 +53,7 @@ class Overview:
         elif topic == "availability":
             self.health[device]["online"] = payload == b"online"
         elif topic == "stats":
-            stats = decode(payload, dict[str, Any])
-            shown = "fps", "problem", "temperature_c", "outbox", "version", "review_hours"
-            self.health[device].update({key: stats.get(key) for key in shown})
+            self.health[device].update(asdict(decode(payload, _Health)))
         else:
             self._record(device, decode(payload, Visit))
 

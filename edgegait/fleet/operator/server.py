@@ -17,12 +17,14 @@ from edgegait.errors import InputError
 from edgegait.fleet.operator.fleet import Fleet
 from edgegait.fleet.operator.overview import TOPICS, Overview
 from edgegait.fleet.operator.repository import Repository
+from edgegait.fleet.operator.site import FleetSite
 from edgegait.fleet.protocol import CHUNK_BYTES, Chunk, Pull, Report, decode, verified
 from edgegait.mqtt.broker import Broker
 from edgegait.mqtt.link import Link
 from edgegait.mqtt.topics import ANY_DEVICE, NEWS, Topics, parse
 from edgegait.people.erasure import erase_lapsed, erase_uids
 from edgegait.roster.sharing import SharedRoster
+from edgegait.web.page import OwnersPage
 
 _FILE = re.compile(r"(metadata|targets)/\w[\w.]{0,200}", re.ASCII)
 _SEALED = re.compile(r"sealed/\w+/(\w+)", re.ASCII)
@@ -39,13 +41,14 @@ class Server:
         self._stopped, self._version = threading.Event(), object()
         self._sealed = lru_cache(64)(self._seal)  # each chunk must come from the same encryption
         self.overview = Overview(fleet, self._link, self._reports)
+        self._page = OwnersPage(FleetSite(fleet, broker, self.overview))
         for topic in "report", "pull", *TOPICS:  # reports first, as they may say whom to forget
             self._link.listen(ANY_DEVICE(topic), self._on_message)
 
     def run(self) -> None:
         self._link.start()
         look_at = renew_at = 0.0
-        with closing(self._roster), closing(self.overview):
+        with closing(self._roster), closing(self.overview), closing(self._page):
             while not self._stopped.is_set():
                 if time.monotonic() >= renew_at:
                     renew_at = time.monotonic() + _RENEW_S
@@ -55,6 +58,7 @@ class Server:
                     look_at = time.monotonic() + _LOOK_S
                     self._look_for_news()
                     self.overview.tick()
+                    self._page.tick()
                 with suppress(queue.Empty, InputError):
                     self._handle(self._inbox.get(timeout=_LOOK_S))
         self._link.close(1)

@@ -1,148 +1,87 @@
-// Names and messages only ever become text nodes.
-const $ = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
-const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
-let settings = { ignore: [] }, tool = null, draft = [], closed = false;
+import { $, all, count, element, fill, onSubmit, pause, row } from "./dom.js";
+import { showPeople, showPerson } from "./people.js";
+import { changes, get, post } from "./requests.js";
+import { showPicture, showSetup } from "./setup.js";
+import { noteOverview, showReview, showVisits } from "./visits.js";
 
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
+const TABS = { visits: showVisits, review: showReview, people: showPeople, person: showPerson, doors: showDoors, setup: showSetup };
+let tab = null, closesAt = null, isOver = false, latestTurn = 0;
+
+function showDoors({ doors }) {
+  fill($("#doors"), doors, ({ device, online, problem, fps, temperature_c, outbox, version }) => {
+    const state = !online ? "Offline" : problem ?? "Working";
+    const facts = online ? [fps && `${Math.round(fps)} fps`, temperature_c && `${temperature_c} °C`, outbox && `${count(outbox, "visit")} undelivered`] : [];
+    const mark = element(`span.avatar.${!online ? "bad" : problem ? "warn" : "good"}`, {}, online && !problem ? "✓" : "!");
+    return row(mark, device, [state, ...facts, version].filter(Boolean).join(" · "));
+  });
 }
 
-function say(text, isError = false) {
-  $("#message").textContent = text;
-  $("#message").classList.toggle("error", isError);
+function showOnly(selector) {
+  for (const screen of ["#app", "#login", "#ended"]) $(screen).hidden = screen !== selector;
 }
 
-async function post(route, body = {}) {
+function end(why) {
+  isOver = true;
+  $("#ended h1").textContent = why;
+  $("#dialog").close();
+  showOnly("#ended");
+}
+
+function showFrame({ doors, cameras, closes_in_s }) {
+  closesAt = closes_in_s === null ? null : Date.now() + 1000 * closes_in_s;
+  $("#close").textContent = closesAt ? "Close page" : "Log out";
+  $("nav [href='#setup']").hidden = !cameras.length;
+  const faulty = doors.filter((door) => door.problem || !door.online);
+  const problems = faulty.slice(0, 2).map((door) => `${door.device}: ${door.online ? door.problem : "offline"}.`);
+  $("#problem").textContent = problems.join(" ") + (faulty.length > 2 ? ` ${faulty.length - 2} more need care.` : "");
+  showOnly("#app");
+}
+
+async function refresh() {
+  const turn = ++latestTurn;
   try {
-    const answer = await fetch(route, { method: "POST", body: JSON.stringify(body) });
-    const { message, error } = await answer.json();
-    say(error ?? message ?? "", !answer.ok);
-    await Promise.all([showState(), showPeople()]);
-    return answer.ok;
-  } catch {
-    say("The door does not answer.", true);
-    return false;
+    const overview = await get("overview");
+    if (isOver || turn !== latestTurn) return;
+    showFrame(overview);
+    noteOverview(overview);
+    const [wanted, argument = ""] = location.hash.slice(1).split("/");
+    const isOffered = Object.hasOwn(TABS, wanted) && (wanted !== "setup" || overview.cameras.length);
+    const chosen = isOffered ? wanted : closesAt ? "setup" : "visits";
+    await TABS[chosen](overview, decodeURIComponent(argument));
+    if (turn !== latestTurn) return;
+    tab = chosen;
+    for (const section of all("main > section")) section.hidden = section.id !== `tab-${tab}`;
+    for (const link of all("nav a")) link.ariaCurrent = link.hash === `#${tab === "person" ? "people" : tab}` ? "page" : null;
+  } catch (failure) {
+    if (isOver) return;
+    if (failure.status === 401) showOnly("#login");
+    else if (failure.status === 403) end("A newer set-up page has replaced this one.");
+    else if (failure.json) $("#problem").textContent = (await failure.json()).error;
+    else if (closesAt) $("#problem").textContent = "The door does not answer. If this page was closed or replaced, `edgegait setup` prints a new address.";
+    else $("#problem").textContent = "The door does not answer, so what you see may be old. Trying again.";
   }
 }
 
-function drawMarks() {
-  const shape = (tag, kind, points) => {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    made.setAttribute("class", kind);
-    made.setAttribute("points", points.join(" "));
-    return made;
-  };
-  const dot = (kind, point) => shape("polyline", `dot ${kind}`, [point, point]);
-  $("#marks").replaceChildren(
-    shape("polygon", "zone", settings.zone ?? []),
-    ...settings.ignore.map((area) => shape("polygon", "ignore", area)),
-    ...(settings.door ? [dot("door", settings.door)] : []),
-    shape("polygon", "draft", draft),
-    ...draft.map((point) => dot("draft", point)),
-  );
-  $("#save-shape").hidden = draft.length < 3;
-  for (const button of all("[data-tool]")) button.ariaPressed = button.dataset.tool === tool;
+function countDown() {
+  const left = Math.ceil((closesAt - Date.now()) / 1000);
+  $("#countdown").textContent = closesAt ? `Closes in ${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : "";
+  if (closesAt && left <= 0) end("This page's time has run out.");
 }
 
-function choose(chosen) {
-  [tool, draft] = [chosen, []];
-  drawMarks();
-}
-
-function visitItem({ person, status, reason, confidence, direction, traits }) {
-  const answer = reason ?? `${Math.round(100 * confidence)}%`;
-  const labels = Object.entries(traits).map(([name, { label }]) => `${name} ${label}`);
-  const facts = [direction, ...labels].join(", ").replaceAll("_", " ");
-  return element("li", element("b", person ?? status), ` (${answer}): ${facts}`);
-}
-
-async function showState() {
-  const state = await (await fetch("state")).json();
-  settings = state.settings;
-  $("#device").textContent = settings.device;
-  $("#fps").textContent = `${Math.round(state.fps)} fps`;
-  $("#problem").textContent = state.problem;
-  $("#calibration").textContent = settings.camera_height_m
-    ? `Calibrated: ${settings.camera_height_m} m up, ${settings.camera_tilt_deg}° down, ${settings.camera_fov_deg}° wide.`
-    : "Not calibrated.";
-  $("#visits").replaceChildren(...state.visits.map(visitItem));
-  for (const list of all("[data-walks]")) {
-    const walks = list.dataset.walks === state.task ? state.walks : [];
-    list.replaceChildren(...walks.map((advice) => element("li", advice.join(" ") || "A good walk.")));
-  }
-  for (const button of all("[data-task]")) button.ariaPressed = button.dataset.task === state.task;
-  drawMarks();
-}
-
-async function showPeople() {
-  const people = await (await fetch("people")).json();
-  $("#people").replaceChildren(...people.map(({ name, walks, scopes, until }) => {
-    const forget = element("button", "Forget");
-    forget.onclick = () => confirm(`Erase ${name}?`) && post("forget", { name });
-    const facts = ` walks: ${walks}; consent: ${scopes.join(", ")}${until ? `, until ${until}` : ""}`;
-    return element("li", element("span", element("b", name), facts), forget);
-  }));
-}
-
-async function showPicture() {
-  const answer = await fetch("picture"), old = $("#picture").src;
-  if (!answer.ok) return;
-  $("#picture").src = URL.createObjectURL(await answer.blob());
-  URL.revokeObjectURL(old);
-}
-
-async function repeat(show, ms) {
-  while (!closed) {
-    try {
-      if (!document.hidden) await show();
-    } catch {
-      if (!closed) $("#problem").textContent = "The door does not answer. The page may have closed.";
-    }
-    await pause(ms);
+async function repeat(show, interval) {
+  while (!isOver) {
+    if (!document.hidden) await show();
+    await pause(interval());
   }
 }
 
-function fields(form) {
-  const body = {};
-  for (const { name, type, value, checked } of form.querySelectorAll("input")) {
-    if (type === "checkbox") body[name] = [...(body[name] ?? []), ...(checked ? [value] : [])];
-    else if (value) body[name] = type === "number" ? Number(value) : value;
-  }
-  return body;
-}
-
-$("#marks").onclick = async ({ clientX, clientY }) => {
-  if (!tool) return;
-  const { left, top, width, height } = $("#marks").getBoundingClientRect();
-  const point = [(clientX - left) / width, (clientY - top) / height]
-    .map((share) => Number(Math.min(Math.max(share, 0), 1).toFixed(3)));
-  if (tool !== "door") draft.push(point);
-  else if (await post("placement", { door: point })) choose(null);
-  drawMarks();
-};
-$("#save-shape").onclick = async () => {
-  const change = tool === "zone" ? { zone: draft } : { ignore: [...settings.ignore, draft] };
-  if (await post("placement", change)) choose(null);
-};
-$("#clear").onclick = () => post("placement", { door: null, zone: null, ignore: null });
+onSubmit("#login", async (fields, form) => await post("login", fields) && form.reset());
 $("#close").onclick = async () => {
-  closed = true;
-  await fetch("close", { method: "POST" });
-  document.body.replaceChildren(element("p", "The page is closed."));
+  if (await post("close")) closesAt ? end("The page is closed.") : location.reload();
 };
-for (const button of all("[data-tool]")) {
-  button.onclick = () => choose(tool === button.dataset.tool ? null : button.dataset.tool);
-}
-for (const button of all("[data-task]")) button.onclick = () => post("task", { task: button.dataset.task });
-for (const form of all("[data-post]")) {
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    if (await post(form.dataset.post, fields(form))) form.reset();
-  };
-}
-repeat(showPicture, 100);
-repeat(showState, 700);
-showPeople();
+changes.addEventListener("change", refresh);
+addEventListener("hashchange", refresh);
+for (const section of all("main > section")) section.hidden = true;
+repeat(refresh, () => (tab === "setup" ? 700 : 2000));
+repeat(() => tab === "setup" && $("#login").hidden && showPicture(), () => 80);
+repeat(countDown, () => 250);
