@@ -27,7 +27,9 @@ from edgegait.synthetic import light
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach, crossing
 from edgegait.synthetic.scene import Scene
+from edgegait.tracking.visits import OpenVisit
 from edgegait.web.certificate import own_certificate
+from edgegait.web.gathering import Gathering
 from tests.conftest import FPS, eventually, free_port, listens, needs, service
 from tests.test_history import visit
 
@@ -59,8 +61,9 @@ def comings_and_goings(tmp_path_factory):
 
 def open_page(browser, url, size, **more):
     page, faults = browser.new_page(viewport=SIZES[size], **more), []
+    base = url.partition("#")[0]
     page.on("pageerror", faults.append)
-    page.on("request", lambda r: r.url.startswith((url, "blob:")) or faults.append(r.url))
+    page.on("request", lambda r: r.url.startswith((base, "blob:")) or faults.append(r.url))
     page.goto(url)
     return page, faults
 
@@ -236,6 +239,7 @@ def test_the_owner_logs_in_teaches_and_manages_people(home, clip, browser, turn_
         expect(page.locator("#message button")).to_have_text("Undo")
         page.get_by_role("link", name="Visits").click()
         expect(page.locator("#visits")).to_contain_text("your answer")
+        assert page.locator("#day-title").bounding_box()["height"] < 50
         shoot(page, "visits")
         press(page, "Undo")
         expect(page.locator("#visits")).not_to_contain_text("your answer")
@@ -258,13 +262,15 @@ def test_the_owner_logs_in_teaches_and_manages_people(home, clip, browser, turn_
         expect(page.locator("#people")).to_contain_text(NAME)
         shoot(page, "people")
 
-        assert status(url + "login", {"password": PASSWORD}) == 403  # as another site would send it
+        assert status(url + "login", {"password": PASSWORD}) == 403  # as from another site
         guesses = [status(url + "login", {"password": "x"}, FROM_THE_PAGE) for _ in range(6)]
         assert guesses[:3] == [403] * 3 and 429 in guesses
         assert faults == []
 
 
-def test_one_page_over_tls_for_a_fleet_of_three(rig, home, clip, browser, turn_on, shoot):
+def test_one_page_over_tls_for_a_fleet_of_three(
+    rig, home, clip, empty_scene, browser, turn_on, shoot
+):
     shutil.copy(home / "roster.db", rig.folder)
     certificate = own_certificate(rig.root, "127.0.0.1")
     url = turn_on("--data-dir", rig.folder, "--cert", certificate)
@@ -272,14 +278,13 @@ def test_one_page_over_tls_for_a_fleet_of_three(rig, home, clip, browser, turn_o
     (front := rig.board("front")).joinpath("config.toml").write_text("review_hours = 1")
     rig.run(front, clip(STRANGER, 2))
     rig.board("garage")
-    rig.board("garden")
-    rig.mosquitto.publish("edgegait/garden/availability", "online", retain=True)
+    rig.run(rig.board("garden"), empty_scene)
     eventually(lambda: listens(urlsplit(url).port))
     context = ssl.create_default_context(cafile=certificate)
     assert url.startswith("https:") and urlopen(url, context=context).status == 200
     page, faults = open_page(browser, url + "#doors", "desktop", ignore_https_errors=True)
     log_in(page)
-    expect(page.locator("#doors li")).to_contain_text(["fps", "Offline", "Working"])
+    expect(page.locator("#doors li")).to_contain_text(["Working", "Offline", "Working"])
     shoot(page, "fleet")
     page.get_by_role("link", name="Review").click()
     expect(page.locator("#review img").first).not_to_have_js_property("naturalWidth", 0)
@@ -300,9 +305,7 @@ def test_off_loopback_the_owners_page_uses_tls(turn_on, edgegait, folder, host, 
     assert edgegait("page", "--off").code == 0 and not (folder / "page.json").exists()
 
 
-def test_no_visit_is_lost_while_pages_are_watched_replaced_and_expire(
-    edgegait, home, clip, browser
-):
+def test_no_visit_is_lost_while_pages_come_and_go(edgegait, home, clip, browser):
     with service("--source", clip(1, 2), "--loop"), People.open(home) as people:
         eventually((home / "service.lock").exists)
         port, page = free_port(), browser.new_page()
@@ -358,7 +361,7 @@ def test_it_is_off_until_asked_needs_its_token_and_outlasts_a_busy_port(
         (DOORWAY, {"start": (0, 3.2)}, FPS, "Too few steps"),
         (Scene(Camera(4.2, 52, 65)), {"start": (0, 5.5), "end": (0, 1.5)}, FPS, "too steep"),
         (replace(DOORWAY, light=light.low_light, noise=1), {}, FPS, "too dark"),
-        (DOORWAY, {}, 6, "too few frames"),
+        (DOORWAY, {}, 5, "too few frames"),
     ],
 )
 def test_the_walk_test_says_what_is_wrong(scene, walk, fps, said):
@@ -366,7 +369,28 @@ def test_the_walk_test_says_what_is_wrong(scene, walk, fps, said):
     assert said in " ".join(advice(tracklet)) and bool(said) == bool(advice(tracklet))
 
 
+def test_no_walk_in_sweeping_light_is_called_good():
+    scene = replace(DOORWAY, light=light.headlights)
+    films = (scene.film([approach(person, 4)], FPS) for person in (1, 2, 3))
+    said = [advice(each) for film in films for each in tracklets_in("", film, Settings())]
+    assert said and all("light keeps changing" in " ".join(texts) for texts in said)
+
+
 def test_a_walk_in_company_is_not_called_good():
     walks = [replace(approach(n, 0), start=(x, 6), end=(x, 2)) for n, x in [(1, -0.9), (2, 0.9)]]
     tracklets = tracklets_in("", DOORWAY.film(walks, FPS), Settings())
     assert tracklets and all("walk alone" in " ".join(advice(each)) for each in tracklets)
+
+
+@pytest.mark.parametrize(
+    ("task", "last", "hint"), [("test", "Walk 13:", "Nobody"), ("enrol", "Walk 12:", "no more")]
+)
+def test_gathering_speaks_up_after_twelve_walks_and_when_nobody_comes(task, last, hint):
+    gathering = Gathering(task, "phone", None)
+    assert gathering.summary("phone", "Nobody")["hint"] is None
+    for _ in range(13):
+        gathering.add(OpenVisit(), Settings())
+    gathering.seen_at -= 16
+    summary = gathering.summary("another", "Nobody")
+    assert summary["walks"][-1]["remark"].startswith(last) and len(summary["walks"]) == 12
+    assert hint in summary["hint"] and not summary["is_ours"]

@@ -105,6 +105,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     teach = command("teach", "history", "say who a visit was")
     teach.add_argument("visit", metavar="VISIT_ID", help="from `history`; its start will do")
     teach.add_argument("name", metavar="NAME", nargs="?")
+    teach.add_argument("--broker", metavar="URL", help="in a fleet's folder; default: its own")
     teach.add_argument("--json", action="store_true")
     add = teach.add_mutually_exclusive_group().add_argument
     for answer, meaning in _ANSWERS.items():

@@ -85,6 +85,7 @@ def rotate(options: Namespace) -> None:
 
 def serve(options: Namespace) -> None:
     fleet = Fleet(options.folder)
+    fleet.write_logins()  # A newer release may use more topics.
     server = Server(fleet, fleet.broker(options.broker))
     on_stop(server.stop)
     server.run()

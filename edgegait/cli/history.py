@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from datetime import datetime
+from itertools import chain
 
 import msgspec
 
@@ -18,15 +19,18 @@ from edgegait.people.teaching import Answer
 
 def history(options: Namespace) -> None:
     with People.open(options.data_dir) as people:
-        visits = [
+        visits = people.history(options.person, options.since)
+        chosen = (
             visit
-            for visit in people.history(options.person, options.since)
+            for visit in visits
             if options.device in (None, visit.device) and options.status in (None, visit.status)
-        ]
-    if options.json:
-        sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines(visits))
-    else:
-        print("\n".join(map(_line, visits)) or "There are no such visits.")
+        )
+        if options.json:
+            sys.stdout.buffer.writelines(msgspec.json.encode(visit) + b"\n" for visit in chosen)
+        elif first := next(chosen, None):
+            sys.stdout.writelines(f"{_line(visit)}\n" for visit in chain([first], chosen))
+        else:
+            print("There are no such visits.")
 
 
 def teach(options: Namespace) -> None:
@@ -39,7 +43,7 @@ def teach(options: Namespace) -> None:
             from edgegait.fleet.operator.fleet import Fleet
 
             fleet = Fleet(people.folder)
-            lesson = teach_at_door(fleet, fleet.broker(None), people, answer)
+            lesson = teach_at_door(fleet, fleet.broker(options.broker), people, answer)
         else:
             lesson = people.answer(answer)
         similar = people.similar(lesson.visit.id) if options.name else []

@@ -22,9 +22,9 @@ from edgegait.errors import EdgegaitError, StorageError
 from edgegait.events import Visit
 from edgegait.history.records import way_of
 from edgegait.mqtt.messages import Stats
+from edgegait.people.recorder import Recorder
 from edgegait.pipeline import Pipeline
 from edgegait.service.health import Health, is_throttled, temperature_c
-from edgegait.service.recorder import Recorder
 from edgegait.service.session import MqttSession
 from edgegait.web.viewfinder import Viewfinder
 

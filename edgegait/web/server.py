@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 import threading
 from pathlib import Path
 
@@ -36,8 +37,9 @@ class WebServer(Server):
         threading.Thread(target=self.serve, name="page", daemon=True).start()
 
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
-        """A browser that doubts the certificate hangs up, which is not worth a line."""
-        _log.log(level, "%s", msg, exc_info=traceback)
+        """A browser that hangs up, as one does when it doubts the certificate, is no news."""
+        if not isinstance(sys.exc_info()[1], OSError):
+            _log.log(level, "%s", msg, exc_info=traceback)
 
 
 def tls_adapter(certificate: Path, key: Path) -> BuiltinSSLAdapter:

@@ -129,8 +129,9 @@ def enrol() -> Response:
             people().set_consent(name, scopes)
         _, warnings = enrol_clips(recogniser, name, scopes, [clip], until=consent.until)
     view.cancel()
-    cycles = sum(take.walk.cycles for take in clip.takes)
-    said = f"Enrolled {name}", f"walks: {len(clip.takes)}", f"cycles: {cycles}"
+    walks = people()[name].walks
+    cycles = sum(walk.cycles for walk in walks)
+    said = f"Enrolled {name}", f"walks in all: {len(walks)}", f"cycles: {cycles}"
     return reply(message=sentences(*said, *(text for text in warnings if text not in doubts)))
 
 

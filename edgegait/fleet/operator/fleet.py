@@ -148,7 +148,7 @@ class Fleet:
             raise InputError(f"this fleet has no door called {door}")
         self.store.set(f"door/{door}", False)
         self.store.set(f"login/{door}", False)
-        self._write_logins()
+        self.write_logins()
         (self.folder / "doors" / f"{door}.json").unlink(missing_ok=True)
 
     def close(self) -> None:
@@ -161,10 +161,10 @@ class Fleet:
     def _new_login(self, user: str) -> str:
         password = secrets.token_urlsafe(24)
         self.store.set(f"login/{user}", mosquitto.hashed(password))
-        self._write_logins()
+        self.write_logins()
         return password
 
-    def _write_logins(self) -> None:
+    def write_logins(self) -> None:
         logins = {user: digest for user, digest in self.store.under("login/").items() if digest}
         mosquitto.write_config(self.folder / "mosquitto", logins, self.cameras())
 

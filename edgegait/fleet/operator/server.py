@@ -53,7 +53,7 @@ class Server:
                 if time.monotonic() >= renew_at:
                     renew_at = time.monotonic() + _RENEW_S
                     self._repository.renew()
-                    erase_lapsed(self._fleet.folder)
+                    erase_lapsed(self._fleet.folder, self.overview.settings)
                 if time.monotonic() >= look_at:
                     look_at = time.monotonic() + _LOOK_S
                     self._look_for_news()

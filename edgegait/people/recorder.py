@@ -126,7 +126,7 @@ def _small(picture: Image) -> Image:
 
 
 def _symmetry(visit: OpenVisit) -> float | None:
-    legs = fitted(visit.tracklet.walk().cycles()) if visit.tracklet else []
+    legs = fitted(visit.tracklet.walk().cycles()) if visit.tracklet and not visit.is_crowd else []
     return mean(measures(each)["symmetry"] for each in legs) if legs else None
 
 
