@@ -77,18 +77,22 @@ class Pipeline:
             self.lap,
         )
         visits = [] if self.pacer.advance(frame.shape[:2], ms) else self.finish()
-        if not self.pacer.take(self.tracklets):
+        if not self.pacer.is_due(self.tracklets):
             return visits
 
         frame = working_frame(frame, self.settings.working_height)
         scene = self.scene = self.scene or Scene(*self._networks, self.settings, frame, ms)
+        if scene.repeats.is_repeat(frame, ms):
+            return visits
+        self.pacer.take()
         background, tracker = scene.background, scene.tracker
-        frame = scene.water.cleared(frame) if scene.water else frame
-        changes = background.changes(frame)
+        cleared = scene.water.cleared(frame) if scene.water else frame
+        changes = background.changes(cleared)
         lap("background")
 
         expected, walkers = tracker.expected(ms), tracker.plain_walkers()
-        scene.bodies = scene.detector.detect(frame, changes, expected, walkers)
+        scene.bodies = scene.detector.detect(cleared, changes, expected, walkers)
+        scene.repeats.remember(frame, ms, scene.bodies[0].box if scene.bodies else None)
         lap("masks")
 
         ended = tracker.update(scene.bodies, ms)

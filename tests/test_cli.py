@@ -14,8 +14,8 @@ from edgegait.capture.sources import open_source
 from edgegait.compute.runtime import shipped
 
 FIELDS = (
-    "schema id device phase status person confidence evidence reason direction time start_s end_s"
-    " delayed traits"
+    "schema id device phase status person confidence evidence reason likeliest direction time"
+    " start_s end_s delayed traits"
 )
 
 

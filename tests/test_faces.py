@@ -132,7 +132,7 @@ def test_one_persons_walk_with_anothers_face_is_undetermined(known, photo):
 
 def test_someone_with_only_a_photo_is_no_stranger_from_behind(edgegait, home, faces, photo, caplog):
     def statuses():
-        return [ended(home, film(approach(person, 2)))[0].status for person in range(100, 106)]
+        return [ended(home, film(approach(STRANGER, take)))[0].status for take in range(4)]
 
     assert "stranger" in statuses()
     edgegait("enrol", "three", photo(3), "--consent=identity")

@@ -20,12 +20,11 @@ def test_the_form_for_tensorrt_is_float_and_agrees_with_the_shipped_model(home, 
         onnx.TensorProto.FLOAT,
         onnx.TensorProto.INT64,
     }
-    walks = [Walk.unpack(Roster(home).masks(walk)).cycles() for walk in range(1, 5)]
+    walks = [Walk.unpack(Roster(home).masks(walk)) for walk in range(1, 5)]
     first, second = (
-        np.array([loaded.embedding(cycles)[:-1] for cycles in walks])
+        np.array([loaded.embedding(walk)["vector"] for walk in walks])
         for loaded in (GaitModel.load(), GaitModel.load(tmp_path / "float.onnx"))
     )
-    print(np.diag(first @ second.T).min(), np.abs(first @ first.T - second @ second.T).max())
     assert np.diag(first @ second.T).min() > 0.99
     assert np.abs(first @ first.T - second @ second.T).max() < 0.02
 
@@ -52,5 +51,5 @@ def test_a_provider_that_is_listed_but_runs_nothing_is_not_reported(monkeypatch,
 
 
 def test_networks_of_one_file_share_a_session():
-    first, second, other = (Network(shipped(f"{name}.onnx")) for name in ("mask", "mask", "shape"))
+    first, second, other = (Network(shipped(f"{name}.onnx")) for name in ("mask", "mask", "person"))
     assert first.run == second.run != other.run

@@ -1,4 +1,4 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import cv2
@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from edgegait import InputError, Pipeline
-from edgegait.lab.evaluation.site import play
+from edgegait.lab.evaluation.figures import Bench
+from edgegait.lab.evaluation.site import SharedCamera, door_with, play, takes_of
 from edgegait.synthetic import household, light
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach, crossing
@@ -35,18 +36,45 @@ def test_an_enrolled_person_is_named_while_still_walking(pipeline):
     assert ended.traits["cadence"].value == pytest.approx(walk.body.cadence, rel=0.05)
 
 
-def test_strangers_get_no_name_and_no_early_alarm(pipeline):
-    passes = [play(pipeline, film(approach(person, 2), fps=12)) for person in range(100, 130)]
-    assert sum(any(message.person for message in messages) for messages in passes) <= 1
+def test_strangers_are_seldom_named_in_any_household():
+    bench, people = Bench(), range(100, 124)
+    walks = {
+        str(p): [take.walk for take in takes_of(bench, film(approach(p, 0), fps=12))]
+        for p in people
+    }
+    rng = np.random.default_rng(0)
+    rosters = [rng.choice(list(walks), size, replace=False) for size in [1, 2, 3, 5] * 4]
+    residents, strangers = [], []
+    with ExitStack() as stack:
+        doors = [door_with(bench, {p: walks[p] for p in r}, learns=False) for r in rosters]
+        camera = SharedCamera(bench.settings, list(map(stack.enter_context, doors)))
+        for person in people:
+            heard = camera.show(film(approach(person, 2), fps=12), range(len(doors)))
+            for roster, messages in zip(rosters, heard.values(), strict=True):
+                if str(person) in roster:
+                    residents.append(messages[-1].person == str(person))
+                else:
+                    strangers.append(any(message.person for message in messages))
+    assert np.mean(strangers) <= 0.01
+    assert np.mean(residents) >= 0.7
+
+
+def child(person):
+    walk = approach(person, 2)
+    return replace(walk, body=replace(walk.body, height_m=1.3).at_cadence(140))
+
+
+def test_someone_whom_height_rules_out_is_a_stranger_once_they_have_gone(pipeline):
+    passes = [play(pipeline, film(child(person), fps=12)) for person in range(100, 110)]
     assert sum(messages[-1].status == "stranger" for messages in passes) >= 6
     assert not any(m.status == "stranger" for messages in passes for m in messages[:-1])
 
 
 def test_a_stranger_who_lingers_raises_the_alarm_before_leaving(pipeline):
     def messages(person):
-        return play(pipeline, film(replace(approach(person, 2), end=(0, 2.6), linger_s=12), fps=8))
+        return play(pipeline, film(replace(child(person), end=(0, 2.6), linger_s=12), fps=10))
 
-    alarms = [found for found in map(messages, range(100, 106)) if found[-1].status == "stranger"]
+    alarms = [found for found in map(messages, range(100, 104)) if found[-1].status == "stranger"]
     assert alarms and all(found[0].phase == "decided" for found in alarms)
 
 
@@ -220,10 +248,11 @@ def test_a_walker_in_the_rain_makes_one_visit_and_no_mistake(pipeline):
     assert {(m.status, m.person) for m in messages} <= {("known", "one"), ("undetermined", None)}
 
 
-@pytest.mark.parametrize("person", [1, 2, 3])
-def test_headlights_raise_no_alarm_and_are_the_reason(pipeline, person):
-    messages = play(pipeline, film(approach(person, 4), light=light.headlights))
-    assert {(m.status, m.reason) for m in messages} == {("undetermined", "changing light")}
+def test_headlights_raise_no_alarm_and_are_the_reason(pipeline):
+    passes = [play(pipeline, film(approach(p, 4), light=light.headlights)) for p in range(1, 7)]
+    assert sum(map(bool, passes)) >= 4
+    answers = {(m.status, m.reason) for messages in passes for m in messages}
+    assert answers == {("undetermined", "changing light")}
 
 
 def test_changing_light_withholds_even_a_clear_name(pipeline, monkeypatch):

@@ -113,7 +113,7 @@ def test_two_peoples_clips_do_not_go_under_one_name_without_a_word(edgegait, cli
         result = edgegait(
             "enrol", "new", clip(1, 0), clip(1, 1), clip(person, 0), CONSENT, "--replace"
         )
-        return result.refused("plainly") or "unlike new's others" in caplog.text
+        return result.refused("plainly") or "not much like new's others" in caplog.text
 
     assert sum(map(is_noticed, range(100, 110))) >= 6
 

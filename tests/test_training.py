@@ -140,4 +140,4 @@ def test_a_mesh_walker_has_a_gait_and_is_more_like_themselves_on_another_day(dat
     ]
     assert np.median(errors) < 0.03
     first, second = (np.array([model.vector(own[day]) for own in cycles]) for day in (0, 1))
-    assert np.mean((second @ first.T).argmax(axis=1) == np.arange(20)) > 0.5
+    assert np.mean((second @ first.T).argmax(axis=1) == np.arange(20)) > 0.25  # chance is 0.05

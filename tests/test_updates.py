@@ -1,6 +1,7 @@
 """Releases, from the operator's command to a door's slots, over a real broker."""
 
 import os
+import re
 import shutil
 import sqlite3
 import threading
@@ -94,12 +95,10 @@ def test_a_broken_program_is_rolled_back_once_and_for_all(
 
 
 def test_a_model_that_gives_nonsense_is_never_used(rig, release, tmp_path):
-    content = bytearray(shipped("gait.onnx").read_bytes())
-    content[-200_000:-100_000] = content[-200_000:-100_000][::-1]
-    start = content.index(b'"known":') + len(b'"known":')
-    content[start : start + 2] = b"-1"  # so that it names everyone
-    content[start + 2] = ord(".")
-    (tmp_path / "nonsense.onnx").write_bytes(content)
+    content = shipped("gait.onnx").read_bytes()
+    bias = re.search(rb'"output":\[[^]]*,([^],]+)]', content).span(1)
+    everyone = b"99".ljust(bias[1] - bias[0])  # The calibrator now names everyone.
+    (tmp_path / "nonsense.onnx").write_bytes(content[: bias[0]] + everyone + content[bias[1] :])
     release("--model", tmp_path / "nonsense.onnx")
     rig.serve()
     rig.updater(door := rig.board("door"))

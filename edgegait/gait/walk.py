@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -13,6 +13,8 @@ from edgegait.compute.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, cycles_of
 from edgegait.vision.boxes import Box
 from edgegait.vision.fingerprint import UNKNOWN
+
+_LONGEST_PAUSE_MS = 700
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,16 @@ class Walk:
         masses = map(cv2.moments, self.masks)
         inside = np.array([[m["m10"] / m["m00"], m["m01"] / m["m00"]] for m in masses])
         return np.asarray(np.array(self.boxes)[:, :2] + inside + 0.5).T
+
+    def longest_stretch(self) -> Walk:
+        """The longest part in which the person neither stood still nor was lost from view."""
+        moved = np.flatnonzero(np.diff(np.reshape(self.boxes, (-1, 4)), axis=0).any(axis=1))
+        if not len(moved):
+            return self
+        breaks = np.flatnonzero(np.diff(np.array(self.times)[moved]) > _LONGEST_PAUSE_MS) + 1
+        run = max(np.split(moved, breaks), key=len)
+        part = slice(run[0], run[-1] + 1)
+        return replace(self, times=self.times[part], boxes=self.boxes[part], masks=self.masks[part])
 
     def cycles(self) -> list[Cycle]:
         return cycles_of(self.masks, None, [ms / 1000 for ms in self.times], self.boxes)

@@ -24,7 +24,7 @@ from edgegait.roster.names import folded
 from edgegait.roster.records import STORED, NewWalk, Photo
 
 # Log ratios, of being the same person against being another.
-_PLAINLY_OTHER, _DOUBTFUL = -4.5, -1.0
+_PLAINLY_OTHER, _DOUBTFUL = -4.5, 0.5
 _SURELY_COST = 500
 
 Stored = list[tuple[str, bytes]]
@@ -97,7 +97,7 @@ def _check(
     )
     for source, group in groups:
         cues = [cue for probe, _ in group if (cue := kind.cue(probe, others + own))]
-        ratio = max((cue.log_ratios[-1] for cue in cues), default=0) if own else 0
+        ratio = max((cue.log_ratios[-1] for cue in cues), default=np.inf) if own else np.inf
         beliefs = [belief([cue], len(cue.names)) for cue in cues]
         rivals = [b for b in beliefs if b.person != name and is_worth(b.probability, USUAL_COST)]
         is_rivals = bool(own and rivals) and is_worth(rivals[0].probability, _SURELY_COST)
@@ -107,7 +107,7 @@ def _check(
                 f"{source}: this {kind.noun} is plainly {whose}, not {name}'s; nothing was enrolled"
             )
         if ratio < _DOUBTFUL:
-            yield f"{source}: this {kind.noun} is unlike {name}'s others; check that it is theirs"
+            yield f"{source}: this {kind.noun} is not much like {name}'s others; check whose it is"
         for rival in rivals:
             yield f"this matches {rival.person}, who is already enrolled; neither may be named"
         own += [(name, packed) for _, packed in group]

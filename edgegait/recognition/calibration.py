@@ -15,13 +15,15 @@ from edgegait.recognition.body import compare_bodies
 from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 from edgegait.recognition.gallery import Gallery
-from edgegait.recognition.similarity import Comparison, GaitComparer
+from edgegait.recognition.similarity import ENOUGH_PEOPLE, Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
 # Calibrators are fitted to simulated doors, and real ones surprise them. So every ratio is drawn
 # towards zero by up to this much, which was chosen on real footage.
 _MARGIN = 0.8
+# A site's mean over few people is noisy, and taking it away can make two strangers look alike.
+_LEARNING_MARGIN = 1.5
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -35,7 +37,9 @@ class GaitCalibration(Struct, frozen=True):
         has_walk, features = compare_bodies(probe, gallery.only(comparison.people))
         ratios[has_walk] += self.body(features)
         everyone[comparison.people] = ratios
-        return np.asarray(everyone - _MARGIN * np.tanh(everyone / (2 * _MARGIN)))
+        is_noisy = 0 < comparison.site_people < ENOUGH_PEOPLE
+        margin = np.where(is_noisy & (everyone > 0), _LEARNING_MARGIN, _MARGIN)
+        return np.asarray(everyone - margin * np.tanh(everyone / (2 * margin)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
         """For two walks moments apart, which would be in the same clothes if they were one's."""

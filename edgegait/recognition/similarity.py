@@ -17,6 +17,7 @@ from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.site import Pool
 
 SIMILARITIES = 6  # how many of the features, from the first, rise with a better match
+ENOUGH_PEOPLE = 3  # With fewer others to compare with, more passers-by would help.
 _SHORTLIST = 12
 _PRIOR_PEOPLE = 2  # The mean of a few people is shrunk, as if so many more had been at zero.
 _SHARPNESS = 4  # Near 0 all strips would count alike. The higher it is, the more the best do.

@@ -27,14 +27,13 @@ from edgegait.recognition.calibration import calibration_in, cohort_in
 from edgegait.recognition.decision import Cue
 from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.matcher import GaitMatcher, GaitProbe, stored_walk
-from edgegait.recognition.similarity import GaitComparer
+from edgegait.recognition.similarity import ENOUGH_PEOPLE, GaitComparer
 from edgegait.recognition.site import FEWEST_WALKS
 from edgegait.recognition.site_store import SiteStore
 from edgegait.roster.store import Roster
 from edgegait.traits.carrying import carrying
 
 _BATCH = 100  # walks whose embeddings are made, and come into use, together
-_ENOUGH_PEOPLE = 3  # With fewer others to compare with, more passers-by would help.
 _log = logging.getLogger(__name__)
 
 
@@ -90,7 +89,7 @@ class NetworkMatcher(GaitMatcher[CycleFeatures]):
         doubt: Reason | None = None
         if walk["quality"] < 0.5:
             doubt = "outline unclear"
-        elif comparison.site_people < _ENOUGH_PEOPLE:
+        elif comparison.site_people < ENOUGH_PEOPLE:
             doubt = "door still learning"
         return Cue("gait", comparer.gallery.names, ratios, doubt=doubt)
 

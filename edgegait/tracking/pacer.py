@@ -35,10 +35,10 @@ class Pacer:
             longest = max(longest, _AMPLE_GAP_MS)
         return longest
 
-    def take(self, tracklets: Collection[Tracklet]) -> bool:
+    def is_due(self, tracklets: Collection[Tracklet]) -> bool:
         """Whether to analyse the latest frame, since the next would leave too long a gap."""
         last, longest = self._analysed_ms, self.longest_gap_ms(tracklets)
-        if last is not None and self.ms + self._interval_ms - last <= longest:
-            return False
+        return last is None or self.ms + self._interval_ms - last > longest
+
+    def take(self) -> None:
         self._analysed_ms = self.ms
-        return True

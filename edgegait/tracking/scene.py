@@ -8,6 +8,7 @@ from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.gait.cycles import Cycle
 from edgegait.tracking.reflections import reflections
+from edgegait.tracking.repeats import Repeats
 from edgegait.tracking.track import Track
 from edgegait.tracking.tracker import Tracker
 from edgegait.tracking.tracklet import Progress, Tracklet
@@ -39,6 +40,7 @@ class Scene:
             outliner, person_test, Zones(settings, self.view), self.background
         )
         self.tracker = Tracker(self.view)
+        self.repeats = Repeats()
         self.bodies: list[Detection] = []  # in the last frame that was analysed
         self.tracklets: dict[Track, Tracklet] = {}
         self._settings = settings

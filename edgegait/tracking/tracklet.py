@@ -6,25 +6,21 @@ from collections import Counter, deque
 from statistics import median_low
 from typing import NamedTuple
 
-import cv2
-
-from edgegait.compute.arrays import Image, window
+from edgegait.compute.arrays import Image
 from edgegait.config import Settings
 from edgegait.events import Reason
 from edgegait.gait.cycles import Cycle, CycleDetector
 from edgegait.gait.silhouette import normalise
 from edgegait.gait.walk import Walk
 from edgegait.tracking.framing import obstacle
+from edgegait.tracking.repeats import LONGEST_REPEAT_MS
 from edgegait.tracking.track import Track
 from edgegait.tracking.trajectory import Trajectory
-from edgegait.vision.boxes import Box, distance
-from edgegait.vision.detector import Detection
+from edgegait.vision.boxes import Box
 from edgegait.vision.fingerprint import UNKNOWN
 from edgegait.vision.lens import straighten
 
 _LONGEST_INTERVAL_MS = 160  # Gait needs seven frames a second.
-_LONGEST_REPEAT_MS = 400  # A picture that stays the same for longer shows someone who has stopped.
-_REPEAT_PERCENT = 4
 _KEPT_STANDING_MS = 2000
 _LONGEST_SHARED_MS = 300
 _SETTLED_MS = 10_000
@@ -57,8 +53,6 @@ class Tracklet:
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._frames = self._swept = 0  # those that showed it, and those in changing light
         self.is_settled, self._cycle_ms = False, track.first_ms
-        self._previous: Detection | None = None
-        self._changed_ms, self._was_moving = track.first_ms, False
         self._company = 0  # per cent of recent masks that showed more than one walker
 
     @property
@@ -79,17 +73,18 @@ class Tracklet:
     def observe(self, ms: int, *, others_in_view: bool, swept_by_light: bool) -> list[Cycle]:
         """Take the track's state in this frame, and give the cycles that it completes."""
         self._shared_ms += others_in_view * (ms - self._last_ms)
+        self._time_frames(ms - self._last_ms)
         body, self._last_ms = self.track.seen, ms
         if body is None:
             self.obstacles["overlapping"] += self.track.hidden
-            self._previous = None
-            return []
-        if self._is_repeated(body, ms):
             return []
         self._frames, self._swept = self._frames + 1, self._swept + swept_by_light
         if body.is_person:
             self.trajectory.add(body.box)
         is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
+        if is_jerky and not self.periods:  # The first masks came before the rate was known.
+            self._usable.clear()
+            self._detector = CycleDetector()
         if reason := "too few frames" if is_jerky else obstacle(body, self.view):
             self.obstacles[reason] += 1
             return []
@@ -104,9 +99,8 @@ class Tracklet:
         if self._company > 30 or not body.alone:
             self.obstacles["overlapping"] += 1
             return []
-        if (
-            self._detector.standing_ms < _KEPT_STANDING_MS
-        ):  # A long wait must not displace the walk.
+        # A long wait must not displace the walk.
+        if self._detector.standing_ms < _KEPT_STANDING_MS:
             self._usable.append((ms, box, mask))
         return self._noted(self._detector.push(ms, silhouette, box))
 
@@ -138,16 +132,9 @@ class Tracklet:
         tally["too few steps"] += len(self._usable) // 2 + 1
         return tally.most_common(1)[0][0]
 
-    def _is_repeated(self, body: Detection, ms: int) -> bool:
-        """Whether a restreamer has sent the last picture again. It also times the true frames."""
-        last, elapsed = self._previous, ms - self._changed_ms
-        if last and self._was_moving and elapsed < _LONGEST_REPEAT_MS and _are_alike(last, body):
-            return True
-        self._was_moving = bool(last and distance(last.box, body.box) > 1)
-        if last and self._was_moving:
-            self._interval_ms += (elapsed - self._interval_ms) // 4
-        self._previous, self._changed_ms = body, ms
-        return False
+    def _time_frames(self, elapsed: int) -> None:
+        """Follow the usual time between frames, which one long wait must not upset."""
+        self._interval_ms += (min(elapsed, LONGEST_REPEAT_MS) - self._interval_ms) // 4
 
     def _has_usual_height(self, ms: int, height: int) -> bool:
         """False for a mask that has just lost its head or legs, or gained a shadow."""
@@ -161,24 +148,3 @@ class Tracklet:
         self.periods.extend(cycle.period.ms for cycle in cycles)
         self._cycle_ms = self._last_ms if cycles else self._cycle_ms
         return cycles
-
-
-def _are_alike(a: Detection, b: Detection) -> bool:
-    """The refiner's crop follows the track, so one picture gives slightly different outlines."""
-    if distance(a.box, b.box) > 2:
-        return False
-    both = a.box.union(b.box)
-    first, second = (
-        window(
-            d.mask,
-            both.left - d.box.left,
-            both.top - d.box.top,
-            both.width,
-            both.height,
-            cv2.BORDER_CONSTANT,
-        )
-        for d in (a, b)
-    )
-    return 100 * cv2.countNonZero(cv2.absdiff(first, second)) < _REPEAT_PERCENT * cv2.countNonZero(
-        first
-    )

@@ -55,7 +55,8 @@ def calibrate(walks: list[Walk], height_m: float, fov_deg: float | None = None) 
         paths = [p for walk, cycle in timed[:_MOST_WALKS] if (p := path_of(walk, unit, cycle))]
         if len(paths) < len(timed[:_MOST_WALKS]) or min(p.heights.min() for p in paths) <= 0:
             return _Fit(np.inf, unit, [])
-        heights, speeds = np.concatenate([p.heights for p in paths]), [p.speed_m_s for p in paths]
+        heights = np.concatenate([p.heights[p.is_usual] for p in paths])
+        speeds = [p.speed_m_s for p in paths]
         misfit = (
             np.var(np.log(heights)) / _HEIGHT_SPREAD**2 + np.var(np.log(speeds)) / _SPEED_SPREAD**2
         )

@@ -28,9 +28,13 @@ class Path:
     @property
     def height_m(self) -> float:
         """The mean stature without outliers. Frames near the camera count for more."""
-        weights = 1 / np.abs(self.places) ** 2
-        apart = np.abs(self.heights - np.median(self.heights))
-        return float(np.average(self.heights, weights=weights * (apart <= np.quantile(apart, 0.9))))
+        return float(np.average(self.heights, weights=self.is_usual / np.abs(self.places) ** 2))
+
+    @property
+    def is_usual(self) -> Floats:
+        """False for the tenth of the frames whose stature is furthest out, as a cut mask's is."""
+        errors = np.abs(self.heights - np.median(self.heights))
+        return np.asarray(errors <= np.quantile(errors, 0.9))
 
 
 def path_of(walk: Walk, camera: Pinhole, cycle_s: float) -> Path | None:

@@ -27,6 +27,7 @@ _STATURES_M, _STEADY_M = (0.6, 2.3), 0.08
 
 
 def physique(walk: Walk, rough_cycle_s: float, camera: Pinhole | None) -> dict[str, Trait]:
+    walk = walk.longest_stretch()
     cycle_s = tempo.cycle_s(walk, rough_cycle_s)
     cadence = Trait.graded(120 / cycle_s, "steps/min", _PACES, 95, 125, 1)
     # Without calibration, cadence is the only sign of pace for a walk toward the camera.

@@ -20,7 +20,8 @@ _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
 _PROBES = 12  # of residents, and as many of strangers
 # How far an episode may move vectors, as a share of their length.
 _MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.4, 0.7, 0.8, 0.9
-_ODD, _ODD_SHIFT = 0.6, 1.7
+_ODD, _ODD_SHIFT = 0.6, 1.7  # the share of episodes at an odd camera, and its greatest shift
+_ALIKE = 0.75  # the share of people whose build is drawn towards the mean
 _DISGUISED = 0.2  # the share of outfits that hide a person almost wholly
 _UNFAMILIAR = 0.8  # the share of episodes at a kind of camera that the network has never seen
 
@@ -108,14 +109,12 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     hurried = rng.normal(0, 0.13, len(walks)) * (rng.random(len(walks)) < 0.12)
     walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
     # People who walk alike are mostly of one build, so their heights and steps differ less too.
-    alike = rng.uniform(0.3, 0.7)
-    walks["place"][:, 2] /= (
-        _personal(door, np.log(walks["place"][:, 2]), walks["place"][:, 1]) ** alike
-    )
-    walks["step"] *= (
-        np.exp(-hurried)
-        / _personal(door, np.log(walks["step"] + 0.01), walks["place"][:, 1]) ** alike
-    )
+    # Others differ more than these bodies do, as children and adults would.
+    person = np.unique(door.person, return_inverse=True)[1]
+    alike = np.where(rng.random(person.max() + 1) < _ALIKE, rng.uniform(0.5, 0.9), -1.5)[person]
+    rows, heights = walks["place"][:, 1], walks["place"][:, 2]
+    heights /= _personal(door, np.log(heights), rows) ** alike
+    walks["step"] *= np.exp(-hurried) / _personal(door, np.log(walks["step"] + 0.01), rows) ** alike
     size = walks["vector"].shape[1]
 
     def drift(groups: Integers, lengths: Floats | float) -> Floats:

@@ -173,7 +173,7 @@ def new_door(bench: Bench) -> Iterator[Figure]:
         enrolled, played = (
             [c for c in clips if (c.label in labels.split()) == side] for side in (True, False)
         )
-        yield from door_figures(bench, name, enrolled, played, (1, 5, 12))
+        yield from door_figures(bench, name, enrolled, played, (1, 3, 5, 12))
 
 
 def odd_cameras(bench: Bench) -> Iterator[Figure]:
