@@ -16,7 +16,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import asdict, force_setattr
 
 from edgegait.errors import InputError, plainly
-from edgegait.storage.files import read_json, read_toml, write_whole
+from edgegait.storage.files import locked, read_json, read_toml, write_whole
 from edgegait.storage.slots import RELEASED, Slots
 
 DEVICE_NAME = r"[\w.-]{1,64}"  # it becomes one level of a topic
@@ -226,16 +226,17 @@ def save_settings(
     before = Settings.load(folder)
     before.camera(device).changed({k: v for k, v in changes.items() if v is not None})
     path = (folder / "config.toml").resolve()
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-    table: Any = document
-    if device in before.cameras:
-        table = document.setdefault("cameras", tomlkit.table(True)).setdefault(device, {})
-    for key, value in changes.items():
-        if value is None:
-            table.pop(key, None)
-        else:
-            table[key] = value
-    write_whole(path, document.as_string().encode())
+    with locked(folder):  # Two browsers may save at once.
+        document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+        table: Any = document
+        if device in before.cameras:
+            table = document.setdefault("cameras", tomlkit.table(True)).setdefault(device, {})
+        for key, value in changes.items():
+            if value is None:
+                table.pop(key, None)
+            else:
+                table[key] = value
+        write_whole(path, document.as_string().encode())
     return Settings.load(folder).camera(device)
 
 

@@ -136,6 +136,8 @@ def test_review_keeps_to_its_bound_and_history_to_its_days(people, edgegait):
     assert [seen.reviewable for seen in people.history()] == [False, False, True, True]
     assert [seen["id"] for seen in edgegait("history", "--json").lines] == ["1", "2", "3"]
     assert len(edgegait("history", "--since", date.today() - timedelta(3), "--json").lines) == 2
+    assert edgegait("history", "--since", visit("", days_ago=1).time).out.count("undetermined") == 1
+    assert edgegait("history", "--since", "yesterday").refused("YYYY-MM-DD")
 
 
 def test_erasure_reaches_the_history(people, edgegait, home):

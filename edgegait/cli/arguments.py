@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import NoReturn, get_args
 
@@ -97,7 +97,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
 
     add = command("history", "history", "list the ended visits, oldest first").add_argument
     add("--person", metavar="NAME")
-    add("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    add("--since", type=_moment, metavar="DATE", help="YYYY-MM-DD, which a time may follow")
     add("--status", choices=["known", "stranger", "undetermined"])
     add("--device", metavar="NAME", help="only those at this door")
     add("--json", action="store_true", help="one JSON object a visit")
@@ -308,6 +308,13 @@ def _add_fleet(parser: argparse.ArgumentParser) -> None:
 
     command("backup", "write the whole fleet to one file")("file", type=Path, metavar="FILE")
     command("restore", "make a new folder from a back-up")("file", type=Path, metavar="FILE")
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone()
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError("give YYYY-MM-DD, or YYYY-MM-DDTHH:MM") from None
 
 
 def _door(name: str) -> str:
