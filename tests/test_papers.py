@@ -286,6 +286,5 @@ def test_underwater_has_enrolments_of_its_own(edgegait, home, tmp_path):
         edgegait("identify", tmp_path / "2.mp4", "--json").lines[0]["reason"] == "roster incomplete"
     )
     edgegait("enrol", "one", tmp_path / "0.mp4", "--consent=identity")
-    assert [v["person"] for v in edgegait("identify", tmp_path / "2.mp4", "--json").lines] == [
-        "one"
-    ]
+    (visit,) = edgegait("identify", tmp_path / "2.mp4", "--json").lines
+    assert (visit["person"] or visit["likeliest"]["person"]) == "one"

@@ -31,6 +31,7 @@ _SCENE_PX = 640
 class FaceEmbedding:
     vector: Floats
     quality: float
+    agreement: float = 1  # for a mean of several portraits, its length before it was normalised
 
 
 def photo_quality(lengths: Floats) -> Floats:

@@ -212,11 +212,11 @@ class FaceTracker:
             0,
             [p.quality + 0.01 for p in followed.embeddings],
         )
-        vector = unit(vector) if self._models.embedder.by_cosine else vector
-        followed.head = replace(
-            followed.head,
-            embedding=FaceEmbedding(vector, max(p.quality for p in followed.embeddings)),
-        )
+        quality = max(p.quality for p in followed.embeddings)
+        mean = FaceEmbedding(vector, quality)
+        if self._models.embedder.by_cosine:
+            mean = FaceEmbedding(unit(vector), quality, float(np.linalg.norm(vector)))
+        followed.head = replace(followed.head, embedding=mean)
         return None
 
     def _end(self, followed: _Followed) -> FaceTrack:

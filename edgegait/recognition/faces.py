@@ -36,7 +36,9 @@ def compare_faces(probe: FaceEmbedding, photos: Gallery, threshold: float) -> Fl
     scores = photos.rows @ probe.vector  # A poor photo's vector is short, so it seldom wins.
     best = np.flatnonzero(scores == photos.best(scores)[photos.owners])
     best = best[np.unique(photos.owners[best], return_index=True)[1]]
-    cosines = scores[best] / lengths[best]
+    # Averaging portraits raises a look-alike's cosine too. The calibrator was fitted to single
+    # photos, so it is given the portraits' mean cosine.
+    cosines = probe.agreement * scores[best] / lengths[best]
     others = (cosines.sum() - cosines) / (len(cosines) - 1 + _PRIOR_PEOPLE)
     columns = (
         (cosines - threshold) / (1 - threshold),

@@ -47,8 +47,9 @@ class Reporter:
         probe = GaitProbe(visit.features, tracklet.scene) if tracklet and visit.features else None
         cues = recogniser.weigh(probe, face)
         if cues or probe or (face and not tracklet):
+            is_last = final or bool(tracklet and tracklet.is_settled)
             verdict = recogniser.verdict(
-                cues, final=final, spoilt=tracklet.doubt if tracklet else None
+                cues, final=is_last, spoilt=tracklet.doubt if tracklet else None
             )
         else:
             verdict = Verdict("undetermined", reason=visit.obstacle)
