@@ -144,7 +144,7 @@ def test_two_peoples_photos_do_not_go_under_one_name(edgegait, faces, photo, cap
     def outcome(*others):
         caplog.clear()
         result = edgegait("enrol", "new", photo(1), *others, "--consent=identity", "--replace")
-        return result.refused("plainly") or "unlike" in caplog.text
+        return result.refused("plainly") or "not much like" in caplog.text
 
     assert sum(outcome(photo(person)) for person in range(2, 11)) >= 7
     assert not outcome(photo(1, 2), photo(1, 2, 15))
