@@ -7,8 +7,8 @@ from collections.abc import Collection
 from edgegait.tracking.tracklet import Tracklet
 
 _LONGEST_BREAK_MS = 3000
-_IDLE_GAP_MS = 135
-_AMPLE_GAP_MS = 130  # once every walk in view has shown enough cycles
+_IDLE_GAP_MS = 165
+_AMPLE_GAP_MS = 130  # once every walk in view has shown a cycle
 
 
 class Pacer:

@@ -11,7 +11,7 @@ from edgegait.vision.detector import Detection
 _PATIENCE_MS = 1200
 _PATIENCE_AT_EDGE_MS = 300
 _LONGEST_HIDDEN_MS = 6000
-_PERSON_TEST_EVERY = 4  # frames
+_PERSON_TEST_EVERY = 8  # frames
 
 
 class Tracker:

@@ -24,7 +24,6 @@ _LONGEST_INTERVAL_MS = 160  # Gait needs seven frames a second.
 _KEPT_STANDING_MS = 2000
 _LONGEST_SHARED_MS = 300
 _SETTLED_MS = 10_000
-_AMPLE_CYCLES = 2
 _REMEMBERED_MASKS = 900
 _HEIGHT_MEMORY_MS = 400
 
@@ -61,7 +60,7 @@ class Tracklet:
 
     @property
     def needs_frames(self) -> bool:
-        return len(self.periods) < _AMPLE_CYCLES
+        return not self.periods
 
     @property
     def doubt(self) -> Reason | None:
