@@ -56,6 +56,9 @@ class Reporter:
         if not final and not self._is_news(visit, verdict, cues):
             return None
         visit.decided = True
+        if tracklet and not final:
+            # A walk that a face named may be learnt, and so needs all its frames.
+            tracklet.is_named = bool(verdict.person) and not face
         if final and probe and self._learns:
             self._learn(visit, verdict, cues, probe)
         first_ms, last_ms = visit.span_ms

@@ -7,8 +7,7 @@ from collections.abc import Collection
 from edgegait.tracking.tracklet import Tracklet
 
 _LONGEST_BREAK_MS = 3000
-_IDLE_GAP_MS = 165
-_AMPLE_GAP_MS = 130  # once every walk in view has shown a cycle
+_IDLE_GAP_MS, _AMPLE_GAP_MS = 162, 130
 
 
 class Pacer:
@@ -30,10 +29,7 @@ class Pacer:
         self._analysed_ms = None
 
     def longest_gap_ms(self, tracklets: Collection[Tracklet]) -> float:
-        longest = self._walking_gap_ms if tracklets else _IDLE_GAP_MS
-        if tracklets and not any(tracklet.needs_frames for tracklet in tracklets):
-            longest = max(longest, _AMPLE_GAP_MS)
-        return longest
+        return min(map(self._gap_ms, tracklets), default=_IDLE_GAP_MS)
 
     def is_due(self, tracklets: Collection[Tracklet]) -> bool:
         """Whether to analyse the latest frame, since the next would leave too long a gap."""
@@ -42,3 +38,10 @@ class Pacer:
 
     def take(self) -> None:
         self._analysed_ms = self.ms
+
+    def _gap_ms(self, tracklet: Tracklet) -> float:
+        """Only a walk that can be read, and has not yet shown a cycle, needs the full rate."""
+        if tracklet.is_named or (tracklet.periods and not tracklet.is_readable):
+            return _IDLE_GAP_MS
+        is_wanted = tracklet.is_readable and not tracklet.periods
+        return self._walking_gap_ms if is_wanted else _AMPLE_GAP_MS

@@ -20,7 +20,7 @@ from edgegait.vision.boxes import Box
 from edgegait.vision.fingerprint import UNKNOWN
 from edgegait.vision.lens import straighten
 
-_LONGEST_INTERVAL_MS = 160  # Gait needs seven frames a second.
+_LONGEST_INTERVAL_MS = 162  # Gait needs seven frames a second.
 _KEPT_STANDING_MS = 2000
 _LONGEST_SHARED_MS = 300
 _SETTLED_MS = 10_000
@@ -51,16 +51,14 @@ class Tracklet:
         self.obstacles: Counter[Reason] = Counter()
         self._interval_ms, self._shared_ms, self._last_ms = 0, 0, track.first_ms
         self._frames = self._swept = 0  # those that showed it, and those in changing light
+        self.is_named = False
+        self.is_readable = True  # whether the whole body showed in the last frame
         self.is_settled, self._cycle_ms = False, track.first_ms
         self._company = 0  # per cent of recent masks that showed more than one walker
 
     @property
     def was_alone(self) -> bool:
         return self._shared_ms <= _LONGEST_SHARED_MS
-
-    @property
-    def needs_frames(self) -> bool:
-        return not self.periods
 
     @property
     def doubt(self) -> Reason | None:
@@ -74,6 +72,8 @@ class Tracklet:
         self._shared_ms += others_in_view * (ms - self._last_ms)
         self._time_frames(ms - self._last_ms)
         body, self._last_ms = self.track.seen, ms
+        hindrance = obstacle(body, self.view) if body else None
+        self.is_readable = bool(body and not hindrance)
         if body is None:
             self.obstacles["overlapping"] += self.track.hidden
             return []
@@ -84,7 +84,7 @@ class Tracklet:
         if is_jerky and not self.periods:  # The first masks came before the rate was known.
             self._usable.clear()
             self._detector = CycleDetector()
-        if reason := "too few frames" if is_jerky else obstacle(body, self.view):
+        if reason := "too few frames" if is_jerky else hindrance:
             self.obstacles[reason] += 1
             return []
         box, mask = body.box, body.mask
@@ -111,6 +111,7 @@ class Tracklet:
 
     def forget_before(self, ms: int) -> None:
         """Drop the masks of someone else, whom the track had followed until then."""
+        self.is_named = False
         while self._usable and self._usable[0][0] < ms:
             self._usable.popleft()
 

@@ -53,6 +53,7 @@ class Refiner:
             crop = window(picture, left, top, width, height, cv2.BORDER_CONSTANT)
             if height > 2 * CROP_HEIGHT:  # Interpolation alone would skip pixels.
                 crop = halved(crop[: height // 2 * 2, : width // 2 * 2])
+            crop = cv2.cvtColor(crop, cv2.COLOR_BGR2BGRA)  # Four channels resize faster.
             crops.append(
                 cv2.resize(crop, (columns, CROP_HEIGHT), interpolation=cv2.INTER_LINEAR_EXACT)
             )
