@@ -13,6 +13,7 @@ from edgegait.lab.evaluation import (
     doorsteps,
     faces,
     fortnight,
+    living,
     masks,
     papers,
     physique,
@@ -35,6 +36,7 @@ _PUBLIC = {
     "new-door": doors.new_door,
     "odd-cameras": doors.odd_cameras,
     "turned": doors.turned,
+    "teaching": living.teaching,
     "kth-elsewhere": video.kth_elsewhere,
     "kth-rosters": video.kth_rosters,
     "street-people": doorsteps.street_people,
@@ -72,6 +74,7 @@ _RENDERED = {
 _ON_REQUEST = {
     "new-door-learning": lambda bench: doors.new_door(replace(bench, learns=True)),
     "odd-cameras-learning": lambda bench: doors.odd_cameras(replace(bench, learns=True)),
+    "slowing": living.slowing,
     "vaidya": papers.vaidya,
     "kuchi": papers.kuchi,
     "face-zones": faces.face_zones,
