@@ -37,10 +37,10 @@ MIGRATIONS = [
             question TEXT NOT NULL, answer TEXT NOT NULL, PRIMARY KEY (person, question))""",
     ],
     [
-        """CREATE TABLE memberships (
+        """CREATE TABLE IF NOT EXISTS memberships (
             person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
             name TEXT NOT NULL, PRIMARY KEY (person, name))""",
-        """CREATE TABLE lessons (
+        """CREATE TABLE IF NOT EXISTS lessons (
             visit TEXT NOT NULL, walk INTEGER UNIQUE REFERENCES walks ON DELETE CASCADE,
             photo INTEGER UNIQUE REFERENCES photos ON DELETE CASCADE)""",
     ],
