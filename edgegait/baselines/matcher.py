@@ -14,7 +14,7 @@ from scipy.stats import t as student
 
 from edgegait.baselines.method import CYCLES_A_WALK, GaitMethod, Method
 from edgegait.compute.arrays import Floats
-from edgegait.gait.cycles import Cycle, some
+from edgegait.gait.cycles import Cycle, spread_over
 from edgegait.recognition.decision import FALSE_ALARM_COST, Cue, log_odds_needed
 from edgegait.recognition.matcher import GaitMatcher, GaitProbe, stored_walk
 from edgegait.roster.store import Roster
@@ -133,9 +133,9 @@ class PaperMatcher(GaitMatcher[Callable[[], Floats]]):
     def _weigh(self, probe: GaitProbe) -> Cue | None:
         if not (self._job and self._job.done() and (fitted := self._job.result())):
             return None
-        rows = np.array([described() for described in some(probe.features, CYCLES_A_WALK)])
+        rows = np.array([described() for described in spread_over(probe.features, CYCLES_A_WALK)])
         return fitted.cue(rows)
 
 
 def rows_of(kind: type[GaitMethod], cycles: Sequence[Cycle]) -> Floats:
-    return np.array([kind.describe(cycle) for cycle in some(cycles, CYCLES_A_WALK)])
+    return np.array([kind.describe(cycle) for cycle in spread_over(cycles, CYCLES_A_WALK)])

@@ -178,11 +178,11 @@ def find_cycles(
 
     A cycle is two steps. Give the frame rate, or each mask's time in seconds.
     """
-    spans = apart(cycles_of(masks, fps, timestamps))
+    spans = disjoint_spans(cycles_of(masks, fps, timestamps))
     return [(start / 1000, end / 1000) for start, end in spans]
 
 
-def apart(cycles: Iterable[Cycle]) -> list[tuple[int, int]]:
+def disjoint_spans(cycles: Iterable[Cycle]) -> list[tuple[int, int]]:
     """The (start, end) in ms of the cycles that do not overlap."""
     spans: list[tuple[int, int]] = []
     for cycle in cycles:
@@ -192,7 +192,7 @@ def apart(cycles: Iterable[Cycle]) -> list[tuple[int, int]]:
     return spans
 
 
-def some(cycles: Sequence[T], most: int = 3) -> list[T]:
+def spread_over(cycles: Sequence[T], most: int = 3) -> list[T]:
     """A few that are spread over the walk, for work that is too slow to do on all."""
     count = min(len(cycles), most)
     return [cycles[(2 * i + 1) * len(cycles) // (2 * count)] for i in range(count)]

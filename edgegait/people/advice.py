@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from edgegait.events import Reason
-from edgegait.gait.cycles import apart
+from edgegait.gait.cycles import disjoint_spans
 from edgegait.gait.walk import Walk
 from edgegait.tracking.tracklet import Tracklet
 
@@ -29,7 +29,10 @@ def advice(tracklet: Tracklet) -> list[str]:
     if spoilt := tracklet.doubt or (None if tracklet.was_alone else "overlapping"):
         return [f"{REMEDIES[spoilt].capitalize()}."]
     walk = tracklet.walk()
-    if len(apart(cycles := walk.cycles())) >= _ENOUGH_CYCLES or len(cycles) > _ENOUGH_CYCLES:
+    if (
+        len(disjoint_spans(cycles := walk.cycles())) >= _ENOUGH_CYCLES
+        or len(cycles) > _ENOUGH_CYCLES
+    ):
         return [_TOO_STEEP] * _is_steep(walk)
     frames = len(walk.times) + tracklet.obstacles.total()
     reasons = [reason for reason in REMEDIES if 4 * tracklet.obstacles[reason] > frames]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from edgegait.config import Settings
-from edgegait.gait.cycles import apart
+from edgegait.gait.cycles import disjoint_spans
 from edgegait.gait.walk import Walk
 from edgegait.recognition.decision import Cue, belief, is_worth
 from edgegait.recognition.matcher import GaitProbe
@@ -19,7 +19,7 @@ _FAMILIAR_COST = 1000  # A walk that gait is this sure of has nothing new to tea
 
 
 def new_walk(walk: Walk, source: str, settings: Settings) -> NewWalk:
-    cycles = len(apart(walk.cycles()))
+    cycles = len(disjoint_spans(walk.cycles()))
     return NewWalk(settings.device, source, cycles, walk.pack(), environment=settings.environment)
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edgegait.compute.arrays import Floats, Image
-from edgegait.gait.cycles import Cycle, some
+from edgegait.gait.cycles import Cycle, spread_over
 from edgegait.gait.silhouette import HEIGHT, WIDTH
 
 JOINTS = ("hip", "knee", "ankle", "toe")
@@ -81,7 +81,7 @@ def _coarse(pictures: Floats) -> Floats:
 def fit_legs(cycle: Cycle) -> Legs:
     centred = _on_the_hips(cycle.silhouettes)
     # Knees bend one way only, so the better fit tells which way the walker faces.
-    sample = np.array(some(list(centred), 5))
+    sample = np.array(spread_over(list(centred), 5))
     if _fit(sample[..., ::-1])[1] > _fit(sample)[1]:
         centred = centred[..., ::-1]
     pairs, explained = _fit(centred)

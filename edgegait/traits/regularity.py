@@ -10,7 +10,7 @@ import numpy as np
 from edgegait.compute.arrays import Floats
 from edgegait.compute.runtime import shipped
 from edgegait.events import Trait
-from edgegait.gait.cycles import Cycle, some
+from edgegait.gait.cycles import Cycle, spread_over
 from edgegait.gait.period import leg_spread
 from edgegait.storage.files import read_json
 from edgegait.traits.bayes import Bayes
@@ -25,7 +25,7 @@ _LEAST_SPREAD = 430
 def fitted(cycles: Sequence[Cycle]) -> list[Legs]:
     """Fit the body model to a few cycles. Only cycles that are seen from the side are used."""
     wide = [c for c in cycles if leg_spread(c.thumbnails).max() >= _LEAST_SPREAD]
-    return [legs for legs in map(fit_legs, some(wide)) if legs.fit >= _LEAST_FIT]
+    return [legs for legs in map(fit_legs, spread_over(wide)) if legs.fit >= _LEAST_FIT]
 
 
 def walk_pattern(cycles: Sequence[Cycle]) -> Floats | None:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from edgegait.compute.arrays import Image, Integers
-from edgegait.gait.cycles import Cycle, some
+from edgegait.gait.cycles import Cycle, spread_over
 from edgegait.gait.embedding import Embedding, embedding_of
 from edgegait.gait.network import GaitModel
 from edgegait.gait.templates import facing_left, phase_templates
@@ -42,7 +42,7 @@ class Filmed(NamedTuple):
 
     @classmethod
     def of(cls, person: int, day: int, view: int, cycles: Sequence[Cycle]) -> Filmed:
-        kept = some(cycles)
+        kept = spread_over(cycles)
         return cls(
             person, day, view, kept, np.array([facing_left(phase_templates(c)) for c in kept])
         )
