@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -6,12 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgegait import GaitModel, InputError, find_cycles
+from edgegait.config import Settings
 from edgegait.gait.cycles import cycles_of
 from edgegait.gait.silhouette import body_in, normalise
 from edgegait.gait.templates import facing_left, phase_templates
 from edgegait.lab.evaluation.cycles import rendered_error
+from edgegait.people.enrolment import tracklets_in
 from edgegait.synthetic.body import Body
+from edgegait.synthetic.doorway import DOORWAY, crossing
 from edgegait.synthetic.masks import walking_masks
+from edgegait.vision.boxes import Box
 
 TIMES = (np.arange(80) / 25).tolist()
 MASKS = walking_masks(Body(), TIMES, 90)
@@ -124,3 +129,12 @@ def test_the_same_steps_at_another_cadence_are_a_little_less_alike():
     model = GaitModel.load()
     usual, much_slower = (model.embed(MASKS, fps=fps) for fps in (25, 20))
     assert 0.9 < usual @ much_slower < 0.96
+
+
+@pytest.mark.parametrize(("pixels_a_frame", "is_a_walk"), [(3, True), (0, False)])
+def test_an_outline_that_swings_without_going_anywhere_makes_no_cycle(pixels_a_frame, is_a_walk):
+    (tracklet,) = tracklets_in("", DOORWAY.film([crossing(1, 0)], 15), Settings())
+    walk = tracklet.walk()
+    lefts = [pixels_a_frame * index + index % 2 for index in range(len(walk.times))]
+    boxes = [Box(left, 0, left + 40, 100) for left in lefts]
+    assert bool(replace(walk, boxes=boxes).cycles()) == is_a_walk

@@ -23,6 +23,7 @@ LONGEST_GAP_MS = 330
 _NOWHERE = Box(0, 0, 1, 1)
 _FIRST_LOOK_MS = 1000
 _RETRY_MS = 200
+_JITTER_PX = 4
 _STOP_MS = 500
 _FLICKER = 1200  # the sum of a thumbnail's changes, in grey levels
 _CONTEXT_MS = 1200  # what came before a cycle helps to measure it
@@ -124,7 +125,7 @@ class CycleDetector:
         first = max(bisect_right(self._times, start) - 1, 0)
         span = slice(first, bisect_left(self._times, start + period.ms) + 1)
         thumbnails = np.array(self._thumbnails[span])
-        if not _both_steps_move(thumbnails):
+        if not (_both_steps_move(thumbnails) and _travels(self._boxes[span])):
             return []
         times, silhouettes = np.array(self._times[span]), np.array(self._silhouettes[span])
         return [Cycle(start, period, times, silhouettes, thumbnails, self._boxes[span])]
@@ -147,6 +148,21 @@ def _both_steps_move(thumbnails: Image) -> bool:
     halves = np.array_split(thumbnails, 2)
     swings = [int(np.ptp(half, axis=0).sum()) for half in halves]
     return min(swings) >= 600 and 3 * min(swings) >= max(swings)
+
+
+def _travels(boxes: list[Box]) -> bool:
+    """False for someone who stands, whose outline may flicker or sway in a rhythm.
+
+    Masks without places all have one box, and are given the benefit of the doubt.
+    """
+    third = max(len(boxes) // 3, 1)
+    first, middle, last = (
+        np.median(part, axis=0) for part in (boxes[:third], boxes, boxes[-third:])
+    )
+    left, top, right, bottom = np.array([middle - first, last - middle]).T
+    halves = np.maximum(np.abs(left + right) / 2, np.abs(top) + np.abs(bottom))
+    is_steady = 4 * halves.min() + _JITTER_PX >= halves.max()
+    return len(set(boxes)) == 1 or bool(is_steady and 25 * halves.sum() >= boxes[0].height)
 
 
 def cycles_of(
