@@ -26,7 +26,7 @@ class Cue(NamedTuple):
     kind: Literal["gait", "face"]
     names: Sequence[str]
     log_ratios: Floats  # for each of them, against a stranger
-    may_name: bool = True  # False for a face model that has no measured threshold
+    may_name: bool = True  # False for a face below its model's threshold, or without one
     doubt: Reason | None = None  # why it is weak, if that is known
 
 

@@ -55,9 +55,12 @@ class FaceMatcher(Matcher[FaceEmbedding]):
         super().__init__(roster)
 
     def cue(self, probe: FaceEmbedding, photos: Gallery) -> Cue:
-        ratios = face_calibrator()(compare_faces(probe, photos, self._threshold or _UNSOURCED))
+        features = compare_faces(probe, photos, self._threshold or _UNSOURCED)
+        ratios = face_calibrator()(features)
+        # Faces from one camera are more alike than those that the calibrator was fitted to.
+        may_name = bool(self._threshold and features[ratios.argmax(), 0] >= 0)
         doubt: Reason | None = "face unclear" if probe.quality < _CLEAR else None
-        return Cue("face", photos.names, ratios, bool(self._threshold), doubt)
+        return Cue("face", photos.names, ratios, may_name, doubt)
 
     def gallery(self, stored: Sequence[tuple[str, bytes]]) -> Gallery | None:
         return Gallery.of(stored, STORED, np.float32)
