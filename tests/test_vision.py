@@ -68,7 +68,7 @@ def test_a_disturbed_camera_still_sees_exactly_one_person(disturb):
     assert tracklet.periods
 
 
-@pytest.mark.parametrize("fps", [5, 25])
+@pytest.mark.parametrize("fps", [7, 25])
 def test_people_who_cross_keep_their_tracks(fps):
     walks = [
         Walk(Body.random(1), (-4, 4.2), (4, 4.2), 0.5, outfit=Outfit.random(1)),

@@ -24,6 +24,7 @@ _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
 _MARGIN = 0.8
 # A site's mean over few people is noisy, and taking it away can make two strangers look alike.
 _LEARNING_MARGIN = 1.5
+_ONE_WALK_MARGIN = 0.9  # is added for a person whose only walk cannot show how they vary
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -39,6 +40,8 @@ class GaitCalibration(Struct, frozen=True):
         everyone[comparison.people] = ratios
         is_noisy = 0 < comparison.site_people < ENOUGH_PEOPLE
         margin = np.where(is_noisy & (everyone > 0), _LEARNING_MARGIN, _MARGIN)
+        if comparison.site_people:
+            margin += _ONE_WALK_MARGIN * ((everyone > 0) & (np.bincount(gallery.owners) == 1))
         return np.asarray(everyone - margin * np.tanh(everyone / (2 * margin)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from statistics import median
 
 from edgegait.errors import EdgegaitError
 from edgegait.events import Trait, Visit
@@ -115,7 +114,7 @@ class Reporter:
         if tracklet and tracklet.periods:
             walk = tracklet.walk()
             camera = Pinhole.calibrated(self.recogniser.settings, tracklet.view)
-            traits = physique(walk, median(tracklet.periods) / 1000, camera) | traits
+            traits = physique(walk, tracklet.cycle_s, camera) | traits
             if "carrying" in traits and traits["carrying"].label != "nothing":
                 traits.pop("build", None)
         return traits | (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from statistics import median_low
+from statistics import median, median_low
 from typing import NamedTuple
 
 from edgegait.compute.arrays import Image
@@ -59,6 +59,11 @@ class Tracklet:
     @property
     def was_alone(self) -> bool:
         return self._shared_ms <= _LONGEST_SHARED_MS
+
+    @property
+    def cycle_s(self) -> float:
+        """The first periods are measured on little of the walk, so the last third of them count."""
+        return median(list(self.periods)[2 * len(self.periods) // 3 :]) / 1000
 
     @property
     def doubt(self) -> Reason | None:

@@ -16,7 +16,9 @@ def cycle_s(walk: Walk, rough_s: float) -> float:
     """Refine the cycle detector's period, which perspective shortens in a close crossing."""
     masks = walk.masks[-_LAST_FRAMES:]
     seconds = np.array(walk.times[-_LAST_FRAMES:]) / 1000
-    if seconds[-1] - seconds[0] < 1.2 * rough_s:
+    first, last = walk.boxes[0], walk.boxes[-1]
+    is_crossing = abs(last.left + last.right - first.left - first.right) > 2 * last.height
+    if not is_crossing or seconds[-1] - seconds[0] < 1.2 * rough_s:
         return rough_s
     # In a side view the feet part at each step. In a front view they take turns to be lowest.
     heights = np.array([len(mask) for mask in masks])
