@@ -95,7 +95,9 @@ def _library():
         patch.setattr("picamera2.picamera2.DmaAllocator", real.allocators.Allocator)
         patch.setattr(real, "Picamera2", type("Picamera2", (Streaming, real.Picamera2), {}))
         yield real.Picamera2, cameras
-        del sys.modules["picamera2"]
+        # A worker may set this fixture up again, which must import the whole package afresh.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "picamera2"]:
+            del sys.modules[name]
 
 
 @pytest.fixture
