@@ -8,7 +8,7 @@ demo: $(VENV)/.demo
 	$(BIN)/edgegait demo
 
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist worksteal
 
 lint: $(VENV)/.dev $(VENV)/.train
 	$(BIN)/ruff check .
