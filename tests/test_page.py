@@ -46,7 +46,8 @@ def address(text):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
+        # Playwright's own way past a self-signed certificate restarts requests, and may give up.
+        flags = ["--disable-gpu", "--disable-quic", "--ignore-certificate-errors"]
         yield playwright.chromium.launch(executable_path=needs("chromium"), args=flags)
 
 
@@ -59,8 +60,8 @@ def comings_and_goings(tmp_path_factory):
     return DOORWAY.save(walks, tmp_path_factory.mktemp("page") / "door.mp4", FPS)
 
 
-def open_page(browser, url, size, **more):
-    page, faults = browser.new_page(viewport=SIZES[size], **more), []
+def open_page(browser, url, size):
+    page, faults = browser.new_page(viewport=SIZES[size]), []
     base = url.partition("#")[0]
     page.on("pageerror", faults.append)
     page.on("request", lambda r: r.url.startswith((base, "blob:")) or faults.append(r.url))
@@ -281,8 +282,12 @@ def test_one_page_over_tls_for_a_fleet_of_three(
     rig.run(rig.board("garden"), empty_scene)
     eventually(lambda: listens(urlsplit(url).port))
     context = ssl.create_default_context(cafile=certificate)
-    assert url.startswith("https:") and urlopen(url, context=context).status == 200
-    page, faults = open_page(browser, url + "#doors", "desktop", ignore_https_errors=True)
+    with socket.create_connection(("127.0.0.1", urlsplit(url).port)):  # a client that is silent
+        assert url.startswith("https:") and urlopen(url, context=context, timeout=8).status == 200
+    with pytest.raises(HTTPError) as refusal:
+        urlopen(url.replace("https", "http"))
+    assert b"https://" in refusal.value.read()
+    page, faults = open_page(browser, url + "#doors", "desktop")
     log_in(page)
     expect(page.locator("#doors li")).to_contain_text(["Working", "Offline", "Working"])
     shoot(page, "fleet")

@@ -17,7 +17,7 @@ function showDoors({ doors }) {
 }
 
 function showOnly(selector) {
-  for (const screen of ["#app", "#login", "#ended"]) $(screen).hidden = screen !== selector;
+  for (const screen of ["#waiting", "#app", "#login", "#ended"]) $(screen).hidden = screen !== selector;
 }
 
 function end(why) {
