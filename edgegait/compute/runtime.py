@@ -94,10 +94,11 @@ class _Onnx:
             runtime = next(name for name, provider in PROVIDERS.items() if provider == busiest)
         self._session, self.runtime = session, runtime
         self.inputs: dict[str, list[Any]] = {i.name: i.shape for i in session.get_inputs()}
+        self._outputs = [session.get_outputs()[0].name]
         self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
 
     def run(self, batch: NDArray[Any]) -> NDArray[Any]:
-        output: NDArray[Any] = self._session.run(None, dict.fromkeys(self.inputs, batch))[0]
+        output: NDArray[Any] = self._session.run(self._outputs, dict.fromkeys(self.inputs, batch))[0]
         return output
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import pairwise, repeat
+from operator import sub
 from typing import TypeVar
 
 import cv2
@@ -16,7 +17,7 @@ from edgegait.compute.arrays import Image, Integers
 from edgegait.errors import InputError
 from edgegait.gait.period import LONGEST_CYCLE_MS, ONE, Period, find_period, thumbnail
 from edgegait.gait.silhouette import body_in, normalise
-from edgegait.vision.boxes import Box, distance
+from edgegait.vision.boxes import Box, distance, median_sides
 
 T = TypeVar("T")
 LONGEST_GAP_MS = 330
@@ -145,8 +146,9 @@ def _is_sure(period: Period) -> bool:
 
 def _both_steps_move(thumbnails: Image) -> bool:
     """False where the person stopped or started in mid-cycle."""
-    halves = np.array_split(thumbnails, 2)
-    swings = [int(np.ptp(half, axis=0).sum()) for half in halves]
+    middle = (len(thumbnails) + 1) // 2
+    halves = thumbnails[:middle], thumbnails[middle:]
+    swings = [cv2.norm(half.max(axis=0), half.min(axis=0), cv2.NORM_L1) for half in halves]
     return min(swings) >= 600 and 3 * min(swings) >= max(swings)
 
 
@@ -156,13 +158,11 @@ def _travels(boxes: list[Box]) -> bool:
     Masks without places all have one box, and are given the benefit of the doubt.
     """
     third = max(len(boxes) // 3, 1)
-    first, middle, last = (
-        np.median(part, axis=0) for part in (boxes[:third], boxes, boxes[-third:])
-    )
-    left, top, right, bottom = np.array([middle - first, last - middle]).T
-    halves = np.maximum(np.abs(left + right) / 2, np.abs(top) + np.abs(bottom))
-    is_steady = 4 * halves.min() + _JITTER_PX >= halves.max()
-    return len(set(boxes)) == 1 or bool(is_steady and 25 * halves.sum() >= boxes[0].height)
+    places = map(median_sides, (boxes[:third], boxes, boxes[-third:]))
+    moves = (map(sub, after, before) for before, after in pairwise(places))
+    halves = [max(abs(left + right) / 2, abs(top) + abs(low)) for left, top, right, low in moves]
+    is_steady = 4 * min(halves) + _JITTER_PX >= max(halves)
+    return len(set(boxes)) == 1 or (is_steady and 25 * sum(halves) >= boxes[0].height)
 
 
 def cycles_of(

@@ -26,7 +26,8 @@ def upright(cycle: Cycle) -> Image:
     mass, rows, columns, squares, products = exact_product(cycle.thumbnails, _MOMENTS).T
     leans = ONE * (products * mass - rows * columns) // (squares * mass - rows * rows + 1)
     # A walker's own sway repeats with each step, so the two steps' difference is the camera's.
-    first, second = (int(half.sum()) // len(half) for half in np.array_split(leans, 2))
+    middle = (len(leans) + 1) // 2
+    first, second = (int(half.sum()) // len(half) for half in (leans[:middle], leans[middle:]))
     mean, drift = (first + second) // 2, 2 * (second - first)
     is_drifting = abs(drift) >= _LEAST_DRIFT
     excess = min(max(abs(mean) - _OWN_LEAN, 0), _CAMERAS_LEAN - _OWN_LEAN)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import io
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
+from operator import sub
 
 import cv2
 import numpy as np
 
 from edgegait.compute.arrays import Floats, Image
 from edgegait.gait.cycles import Cycle, cycles_of
-from edgegait.vision.boxes import Box
+from edgegait.vision.boxes import Box, median_sides
 from edgegait.vision.fingerprint import UNKNOWN
 
 _LONGEST_PAUSE_MS = 700
@@ -31,10 +33,8 @@ class Walk:
         if not self.boxes:
             return False
         edge = min(len(self.boxes) // 4 + 1, 5)
-        first, last = (
-            np.median(boxes, axis=0) for boxes in (self.boxes[:edge], self.boxes[-edge:])
-        )
-        left, top, right, bottom = last - first
+        first, last = median_sides(self.boxes[:edge]), median_sides(self.boxes[-edge:])
+        left, top, right, bottom = map(sub, last, first)
         across = abs(left + right) / 2
         return bool(across > (first[3] - first[1]) / 3 and max(abs(top), abs(bottom)) < across / 6)
 
@@ -47,11 +47,15 @@ class Walk:
 
     def longest_stretch(self) -> Walk:
         """The longest part in which the person neither stood still nor was lost from view."""
-        moved = np.flatnonzero(np.diff(np.reshape(self.boxes, (-1, 4)), axis=0).any(axis=1))
-        if not len(moved):
+        runs: list[list[int]] = []
+        for index, (box, following) in enumerate(pairwise(self.boxes)):
+            if box != following:
+                if not runs or self.times[index] - self.times[runs[-1][-1]] > _LONGEST_PAUSE_MS:
+                    runs.append([])
+                runs[-1].append(index)
+        if not runs:
             return self
-        breaks = np.flatnonzero(np.diff(np.array(self.times)[moved]) > _LONGEST_PAUSE_MS) + 1
-        run = max(np.split(moved, breaks), key=len)
+        run = max(runs, key=len)
         part = slice(run[0], run[-1] + 1)
         return replace(self, times=self.times[part], boxes=self.boxes[part], masks=self.masks[part])
 

@@ -44,10 +44,9 @@ def physique(walk: Walk, rough_cycle_s: float, camera: Pinhole | None) -> dict[s
         )
     if not walk.is_side_on:
         return traits
-    left, top, right, bottom = np.array(walk.boxes).T
-    speed = speed_of(np.array(walk.times) / 1000, (left + right) / 2, cycle_s) / np.median(
-        bottom - top
-    )
+    left, _, right, _ = np.array(walk.boxes).T
+    height = median(box.height for box in walk.boxes)
+    speed = speed_of(np.array(walk.times) / 1000, (left + right) / 2, cycle_s) / height
     return traits | _strides(speed, cycle_s, "heights", _ADULT_M) | _build(walk, _USUAL_DEPTH)
 
 

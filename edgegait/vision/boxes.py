@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from operator import sub
+from statistics import median
 from typing import NamedTuple
 
 import cv2
@@ -60,6 +61,10 @@ class Box(NamedTuple):
 def distance(a: tuple[int, ...], b: tuple[int, ...]) -> int:
     """The sum of absolute differences, of two boxes' sides or two sets of colours."""
     return sum(map(abs, map(sub, a, b)))
+
+
+def median_sides(boxes: Iterable[Box]) -> list[float]:
+    return list(map(median, zip(*boxes, strict=True)))
 
 
 def blobs(mask: Image, scale: int = 1) -> list[Box]:

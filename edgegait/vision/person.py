@@ -32,12 +32,11 @@ def features(frame: Image, background: Image, box: Box, mask: Image) -> Image:
 
     def square(picture: Image, left: int, top: int) -> Image:
         part = window(picture, left, top, side, side, cv2.BORDER_CONSTANT)
+        part = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.ndim > 2 else part
         part = halved(part) if side > 2 * SIDE else part  # Interpolation alone would skip pixels.
         return cv2.resize(part, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT)
 
-    seen, behind = (
-        cv2.cvtColor(square(p, left, top), cv2.COLOR_BGR2GRAY) for p in (frame, background)
-    )
+    seen, behind = square(frame, left, top), square(background, left, top)
     outline = square(mask, left - box.left, top - box.top)
     return cv2.merge([seen, behind, cv2.addWeighted(seen, 2, behind, -2, 128), outline])
 
@@ -47,9 +46,7 @@ class PersonTest:
         self._network = Network(shipped("person.onnx"), INPUT)
 
     def kind(self, frame: Image, background: Image, box: Box, mask: Image) -> Kind:
-        walker, encumbered, thing = self._network.run(features(frame, background, box, mask)[None])[
-            0
-        ]
+        walker, encumbered, thing = self._network.run(features(frame, background, box, mask)[None])[0]
         if thing > np.logaddexp(walker, encumbered):
             return Kind.THING
         return Kind.ENCUMBERED if encumbered > walker + _LONE_LOG_ODDS else Kind.WALKER

@@ -7,7 +7,6 @@ fills in clothes that match the wall.
 from __future__ import annotations
 
 import cv2
-import numpy as np
 
 from edgegait.compute.arrays import Image, halved, window
 from edgegait.compute.runtime import Network, shipped
@@ -19,7 +18,6 @@ STRIDE = 8  # a crop's width is a multiple of this
 _MARGIN = 8  # columns
 CHANNELS = 4
 INPUT = "crops"
-_CHROMA = np.array([[0, 4, 4]], np.float32)
 
 
 def features(seen: Image, behind: Image) -> Image:
@@ -27,12 +25,15 @@ def features(seen: Image, behind: Image) -> Image:
 
     The channels are the two lumas, the change in luma and the change in colour.
     """
-    seen = cv2.cvtColor(seen, cv2.COLOR_BGR2YCrCb)
-    behind = cv2.cvtColor(behind, cv2.COLOR_BGR2YCrCb)
+    rows, _, channels = seen.shape
+    # OpenCV converts one long row five times as fast as many short ones.
+    seen = cv2.cvtColor(seen.reshape(1, -1, channels), cv2.COLOR_BGR2YCrCb)
+    behind = cv2.cvtColor(behind.reshape(1, -1, channels), cv2.COLOR_BGR2YCrCb)
     luma, luma_behind = cv2.extractChannel(seen, 0), cv2.extractChannel(behind, 0)
     brighter = cv2.addWeighted(luma, 4, luma_behind, -4, 128)
-    recoloured = cv2.transform(cv2.absdiff(seen, behind), _CHROMA)
-    return cv2.merge([luma, luma_behind, brighter, recoloured])
+    _, redder, bluer = cv2.split(cv2.absdiff(seen, behind))
+    recoloured = cv2.addWeighted(redder, 4, bluer, 4, 0)
+    return cv2.merge([luma, luma_behind, brighter, recoloured]).reshape(rows, -1, CHANNELS)
 
 
 class Refiner:
@@ -59,7 +60,7 @@ class Refiner:
             )
         log_odds = self._network.run(features(*crops)[None])[0, 0]
         odds = cv2.resize(
-            cv2.convertScaleAbs(np.minimum(np.maximum(log_odds, -7), 7), alpha=16, beta=128),
+            cv2.addWeighted(log_odds, 16, log_odds, 0, 128, dtype=cv2.CV_8U),
             (width, height),
             interpolation=cv2.INTER_LINEAR_EXACT,
         )
