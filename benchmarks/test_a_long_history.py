@@ -67,6 +67,7 @@ def test_each_answers_quickly(folder):
     print(f"\nedgegait --version: {start:.3f} s")
     for route in "/overview", "/visits", "/people", "/person?name=p7":
         print(f"{route}: {timed(lambda route=route: get(route)):.3f} s")
-    for words in ["--person", "p7"], ["--since", date.today() - timedelta(1)], ["--json"], []:
+    filters = ["--person", "p7"], ["--since", date.today() - timedelta(1)], ["--device", "other"]
+    for words in [], *filters, ["--json", "--last", 1000], ["--json"]:
         seconds = timed(lambda words=words: command("history", *words))
         print("history", *words, f": {seconds:.3f} s, {seconds / start:.1f} times the start")

@@ -140,6 +140,22 @@ def test_review_keeps_to_its_bound_and_history_to_its_days(people, edgegait):
     assert edgegait("history", "--since", "yesterday").refused("YYYY-MM-DD")
 
 
+def test_a_long_history_is_cut_short_only_for_reading(people, edgegait, monkeypatch):
+    monkeypatch.setattr("edgegait.cli.history._USUAL_LAST", 2)
+    for number in range(4):
+        people.past.add(replace(visit(str(number), days_ago=4 - number), device=f"d{number % 2}"))
+
+    def ids(*words):
+        return "".join(seen["id"] for seen in edgegait("history", "--json", *words).lines)
+
+    assert (ids(), ids("--last", 3), ids("--device", "d0", "--last", 1)) == ("0123", "123", "2")
+    assert (ids("--status", "undetermined"), ids("--status", "known")) == ("0123", "")
+    usual, whole = edgegait("history"), edgegait("history", "--last", 0)
+    assert (len(usual.out.splitlines()), len(whole.out.splitlines())) == (2, 4)
+    assert "--last 0" in usual.err and not whole.err
+    assert edgegait("history", "--last", -1).refused("whole number")
+
+
 def test_erasure_reaches_the_history(people, edgegait, home):
     uid = people.roster.uid("one")
     people.past.add(visit("named", "one"), "arrived", Evidence(JPEG), 0.9)

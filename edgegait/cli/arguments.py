@@ -100,6 +100,7 @@ def parser_of_commands() -> argparse.ArgumentParser:
     add("--since", type=_moment, metavar="DATE", help="YYYY-MM-DD, which a time may follow")
     add("--status", choices=["known", "stranger", "undetermined"])
     add("--device", metavar="NAME", help="only those at this door")
+    add("--last", type=_count, metavar="N", help="0 is all (default: 1000, or all with --json)")
     add("--json", action="store_true", help="one JSON object a visit")
 
     teach = command("teach", "history", "say who a visit was")
@@ -315,6 +316,12 @@ def _moment(text: str) -> datetime:
         return datetime.fromisoformat(text.replace("Z", "+00:00")).astimezone()
     except (ValueError, OverflowError):
         raise argparse.ArgumentTypeError("give YYYY-MM-DD, or YYYY-MM-DDTHH:MM") from None
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError("give a whole number, 0 or more")
+    return int(text)
 
 
 def _door(name: str) -> str:

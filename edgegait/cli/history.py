@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from datetime import datetime
-from itertools import chain
 
 import msgspec
 
@@ -16,21 +15,22 @@ from edgegait.history.records import PastVisit, seconds_of
 from edgegait.people.api import People
 from edgegait.people.teaching import Answer
 
+_USUAL_LAST = 1000
+
 
 def history(options: Namespace) -> None:
+    last = _USUAL_LAST if options.last is None and not options.json else options.last
     with People.open(options.data_dir) as people:
-        visits = people.history(options.person, options.since)
-        chosen = (
-            visit
-            for visit in visits
-            if options.device in (None, visit.device) and options.status in (None, visit.status)
+        visits = people.history(
+            options.person, options.since, status=options.status, device=options.device, last=last
         )
         if options.json:
-            sys.stdout.buffer.writelines(msgspec.json.encode(visit) + b"\n" for visit in chosen)
-        elif first := next(chosen, None):
-            sys.stdout.writelines(f"{_line(visit)}\n" for visit in chain([first], chosen))
-        else:
-            print("There are no such visits.")
+            sys.stdout.buffer.writelines(msgspec.json.encode(visit) + b"\n" for visit in visits)
+            return
+        lines = list(map(_line, visits))
+    print("\n".join(lines) or "There are no such visits.")
+    if options.last is None and len(lines) == _USUAL_LAST:
+        print(f"These are the last {_USUAL_LAST}; --last 0 lists all.", file=sys.stderr)
 
 
 def teach(options: Namespace) -> None:

@@ -81,15 +81,19 @@ class History:
         uid: str | None = None,
         since: float = 0,
         before: float = math.inf,
+        status: Status | None = None,
+        device: str | None = None,
         unanswered: bool = False,
         latest: int | None = None,
     ) -> Iterator[PastVisit]:
         """Oldest first; or, with `latest`, so many of the newest, newest first."""
-        conditions = ["at >= ? AND at < ?"] + ["person = ?"] * bool(uid)
+        wanted = {"person": uid, "status": status, "json_extract(message, '$.device')": device}
+        wanted = {column: value for column, value in wanted.items() if value is not None}
+        conditions = ["at >= ? AND at < ?", *(f"{column} = ?" for column in wanted)]
         conditions += ["person IS NULL AND NOT taught"] * unanswered
         order = f"at DESC, rowid DESC LIMIT {latest:d}" if latest else "at, rowid"
         clause = f"{' AND '.join(conditions)} ORDER BY {order}"
-        return self._select(clause, since, before, *filter(None, [uid]))
+        return self._select(clause, since, before, *wanted.values())
 
     def visit(self, id_: str) -> PastVisit:
         """A start of the id will do, if only one visit has it."""

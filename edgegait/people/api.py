@@ -15,6 +15,7 @@ import msgspec
 
 from edgegait.config import FLEET_KEYS, Settings, data_folder
 from edgegait.errors import InputError
+from edgegait.events import Status
 from edgegait.history.records import PastVisit, Whereabouts
 from edgegait.history.store import History
 from edgegait.history.weeks import Walking, walking
@@ -48,12 +49,22 @@ class People:
     def __getitem__(self, name: str) -> Person:
         return self.roster.person(name)
 
-    def history(self, person: str | None = None, since: date | None = None) -> Iterator[PastVisit]:
-        """Oldest first. A date begins at local midnight."""
+    def history(
+        self,
+        person: str | None = None,
+        since: date | None = None,
+        *,
+        status: Status | None = None,
+        device: str | None = None,
+        last: int | None = None,
+    ) -> Iterator[PastVisit]:
+        """Oldest first, and only the `last` so many if given. A date begins at local midnight."""
         if since and not isinstance(since, datetime):
             since = datetime.combine(max(since, date(2000, 1, 1)), time())
         start = since.timestamp() if isinstance(since, datetime) else 0
-        return self.past.visits(uid=None if person is None else self._uid(person), since=start)
+        uid = None if person is None else self._uid(person)
+        visits = self.past.visits(uid=uid, since=start, status=status, device=device, latest=last)
+        return reversed(list(visits)) if last else visits
 
     def teach(self, visit: str, name: str) -> Lesson:
         return self.answer(Answer(visit, person=name))
