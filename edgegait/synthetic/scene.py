@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -38,6 +38,12 @@ def clouds(
     return smooth
 
 
+def triple(plane: Floats) -> Floats:
+    """The plane in each of three channels, which is much faster to use than broadcasting."""
+    return cv2.cvtColor(plane.astype(np.float32, copy=False), cv2.COLOR_GRAY2BGR)
+
+
+@cache
 def _palette(seed: int) -> Floats:
     rng = np.random.default_rng([seed, 3])
     palette = rng.uniform(15, 85, (len(Material) + 1, 1)) + rng.uniform(
@@ -82,15 +88,16 @@ class Scene:
             shadow = self.camera.paint_shadow(
                 [s for solids, _ in present for s in solids], self.sun
             )
-            picture *= 1 - 0.3 * cv2.blur((shadow > 0).astype(np.float32), (3, 3))[..., None]
+            picture *= triple(1 - 0.3 * cv2.blur((shadow > 0).astype(np.float32), (3, 3)))
         for solids, walk in sorted(present, key=lambda figure: -figure[0][0][1][0, 2]):
             materials = self.camera.paint(solids)
             body = materials > 0
             bodies |= body
-            picture[body] = _palette(walk.outfit.colours)[materials[body]]
+            pixels = np.flatnonzero(body)
+            picture.reshape(-1, 3)[pixels] = _palette(walk.outfit.colours)[materials.take(pixels)]
         rng = np.random.default_rng([self.seed, round(seconds * 1000)])
         grain = self.noise * rng.standard_normal(picture.shape[:2], np.float32)
-        lit = self.light(cv2.GaussianBlur(picture, (3, 3), 0.5), bodies, seconds) + grain[..., None]
+        lit = self.light(cv2.GaussianBlur(picture, (3, 3), 0.5), bodies, seconds) + triple(grain)
         return np.asarray(lit.clip(0, 255), np.uint8)
 
     def film(self, walks: Sequence[Actor], fps: float = 25) -> Iterator[tuple[Image, float]]:

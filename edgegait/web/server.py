@@ -40,7 +40,7 @@ class _Connection(HTTPConnection):
                 os.read(self.socket.fileno(), 1 << 16)  # Unread data would reset the connection.
                 os.write(self.socket.fileno(), _USE_TLS)
             return False
-        return bool(super().communicate())
+        return bool(super().communicate())  # type: ignore[no-untyped-call]
 
 
 class WebServer(Server):
