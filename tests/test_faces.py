@@ -21,7 +21,7 @@ from edgegait.face import manifest
 from edgegait.face.models import FaceModels, NetworkEmbedder
 from edgegait.lab.evaluation.faces import chokepoint
 from edgegait.lab.evaluation.figures import Bench
-from edgegait.lab.footage import ZOOM, with_face
+from edgegait.lab.footage import ZOOM, with_faces
 from edgegait.roster.store import MOST_LEARNT_WALKS, Roster
 from edgegait.synthetic.doorway import DOORWAY, STRANGER, approach
 from edgegait.synthetic.figure import Outfit
@@ -30,10 +30,13 @@ from tests.conftest import FPS, MANIFEST
 DISGUISE = Outfit(colours=5, coat=0.3, looseness=1.7, long_hair=True, bag=(0.15, 0.5, 0))
 
 
+def face_in(picture):
+    return cv2.imread(str(picture))[10:250, 100:290]
+
+
 def film(walk, picture=None):
     """Frames, their times, and large copies in which the walker has a real face."""
-    face = None if picture is None else cv2.imread(str(picture))[10:250, 100:290]
-    return with_face(DOORWAY, walk, face, FPS)
+    return with_faces(DOORWAY, [(walk, picture and face_in(picture))], FPS)
 
 
 def ended(folder, frames):
@@ -221,6 +224,26 @@ def test_a_sure_face_teaches_todays_clothes_and_gait_never_teaches_itself(edgega
     (outfit,) = edgegait("people", "--json").lines[0]["wardrobe"]
     assert f"walk {outfit['id']}: learnt" in edgegait("people", "--walks").out
     assert edgegait("forget", "one", "--walk", outfit["id"]).code == 0
+    assert learnt(known) == 0
+
+
+def test_a_tailgater_makes_a_visit_of_their_own_and_teaches_nothing(known, photo):
+    def visits(person):
+        first = replace(approach(1, 3), outfit=DISGUISE, start=(-0.2, 6), end=(-0.2, 1.6))
+        second = replace(approach(100 + person, 2, start_s=1.4), start=(0.1, 6), end=(0.1, 1.6))
+        walkers = (second, face_in(photo(person, 2))), (first, face_in(photo(1, 2)))
+        return [visit.person for visit in ended(known, with_faces(DOORWAY, walkers, FPS))]
+
+    names = [visits(person) for person in range(5, 8)]
+    assert sum(sorted(own, key=bool) == [None, "one"] for own in names) >= 2
+    assert all(own.count("one") <= 1 for own in names) and learnt(known) == 0
+
+
+def test_a_walk_is_not_learnt_under_the_face_of_one_who_took_its_place(known, photo):
+    for person in range(5, 8):
+        first = replace(approach(100 + person, 2), start=(0, 7.5), end=(0, 3.6))
+        second = replace(approach(1, 3, start_s=first.end_s + 0.4), start=(0, 3.4), end=(0, 1.5))
+        ended(known, with_faces(DOORWAY, [(first, None), (second, face_in(photo(1, 2)))], FPS))
     assert learnt(known) == 0
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import runpy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,18 +49,22 @@ def painted(masks: Iterable[Image], ground: int, body: int) -> Iterator[tuple[Im
         yield cv2.GaussianBlur(frame, (3, 3), 0.6), index / FPS
 
 
-def with_face(
-    scene: Scene, walk: Walk, photo: Image | None, fps: float
+def with_faces(
+    scene: Scene, walkers: Sequence[tuple[Walk, Image | None]], fps: float
 ) -> Iterator[tuple[Image, float, Image]]:
-    """Frames, their times, and enlarged copies in which a rendered walker has a real face."""
-    for frame, seconds in scene.film([walk], fps):
+    """Frames, their times, and enlarged copies in which rendered walkers have real faces.
+
+    Each face is pasted over those that come before it in `walkers`.
+    """
+    for frame, seconds in scene.film([walk for walk, _ in walkers], fps):
         detail = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
-        if photo is not None and (solids := walk.solids(seconds)):
-            head = scene.camera.project(solids[1][1])[0] * ZOOM
-            (x, y), size = head.mean(axis=0).astype(int), int(np.ptp(head[:, 1]) * 0.75)
-            place = detail[y - size : y + size, x - size * 4 // 5 : x + size * 4 // 5]
-            if min(x, y) > size and place.size:
-                place[:] = cv2.resize(photo, place.shape[1::-1], interpolation=cv2.INTER_AREA)
+        for walk, photo in walkers:
+            if photo is not None and (solids := walk.solids(seconds)):
+                head = scene.camera.project(solids[1][1])[0] * ZOOM
+                (x, y), size = head.mean(axis=0).astype(int), int(np.ptp(head[:, 1]) * 0.75)
+                place = detail[y - size : y + size, x - size * 4 // 5 : x + size * 4 // 5]
+                if min(x, y) > size and place.size:
+                    place[:] = cv2.resize(photo, place.shape[1::-1], interpolation=cv2.INTER_AREA)
         yield frame, seconds, detail
 
 

@@ -30,6 +30,7 @@ class OpenVisit:
     decided: bool = False
     body_left: bool = False
     is_crowd: bool = False  # faces that make their own visits were found in this body
+    is_remainder: bool = False  # of a crowd, whose people have all made visits by their faces
     since_ms: int | None = None  # Its tracklet followed someone else before this time,
     until_ms: int | None = None  # or after this one.
 
@@ -72,7 +73,8 @@ class OpenVisit:
     def is_person(self) -> bool:
         if self.face or not self.tracklet:
             return bool(self.face and (self.face.embedding or self.tracklet))
-        return self.tracklet.track.is_person and (bool(self.tracklet.periods) or not self.is_crowd)
+        has_walker = bool(self.tracklet.periods) and not self.is_remainder
+        return self.tracklet.track.is_person and (has_walker or not self.is_crowd)
 
     @property
     def span_ms(self) -> tuple[int, int]:
@@ -132,7 +134,9 @@ class OpenVisits:
                 del self.by_body[progress.tracklet]
         for tracklet, visit in list(self.by_body.items()):
             if visit.has_ended:  # its face has gone, and the rest of the crowd stays
-                self.by_body[tracklet] = OpenVisit(tracklet=tracklet, is_crowd=True)
+                self.by_body[tracklet] = OpenVisit(
+                    tracklet=tracklet, is_crowd=True, is_remainder=True
+                )
                 changed.append(visit)
         return list(dict.fromkeys(changed))
 

@@ -16,7 +16,7 @@ from edgegait.lab.evaluation.faces import frontal_faces
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.site import Pass, door_with, takes_of
 from edgegait.lab.faces import TEST_PEOPLE, lfw
-from edgegait.lab.footage import with_face
+from edgegait.lab.footage import with_faces
 from edgegait.synthetic.doorway import DOORWAY, approach
 from edgegait.synthetic.figure import Outfit, Walk
 
@@ -72,8 +72,8 @@ def _second_week(bench: Bench, home: int, strangers: Iterator[Image]) -> Iterato
                 callers += [(who, dressed(body, outfit), face) for face in faces]
             for index in rng.permutation(len(callers)):
                 who, walk, face = callers[index]
-                frames = with_face(
-                    DOORWAY, walk, face if rng.random() < _FACE_SHARE else None, _FPS
+                frames = with_faces(
+                    DOORWAY, [(walk, face if rng.random() < _FACE_SHARE else None)], _FPS
                 )
                 messages = [
                     visit for frame in frames for visit in door.process(*frame)
