@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import MagicMock
 
+BOARD_ONLY = ["videodev2", "pidng.camdefs", "pidng.core", "piexif", "prctl", "simplejpeg", "kms"]
 # Each mode's bit depth, highest frame rate and crop, by its size.
 SENSORS = {
     "ov5647": {

@@ -22,7 +22,6 @@ from edgegait.config import Settings
 from tests import libcamera
 
 ORANGE = (30, 130, 230)
-BOARD_ONLY = ["videodev2", "pidng.camdefs", "pidng.core", "piexif", "prctl", "simplejpeg", "kms"]
 
 
 class Streaming:
@@ -88,7 +87,7 @@ def _library():
         pytest.skip("needs `pip install --no-deps picamera2`")
     cameras = []
     with pytest.MonkeyPatch.context() as patch:
-        for name in BOARD_ONLY:
+        for name in libcamera.BOARD_ONLY:
             patch.setitem(sys.modules, name, MagicMock())
         patch.setitem(sys.modules, "libcamera", libcamera.module(cameras))
         real = import_module("picamera2")
