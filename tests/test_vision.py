@@ -80,6 +80,44 @@ def test_people_who_cross_keep_their_tracks(fps):
     assert all(box.width < 0.8 * box.height for p in tracklets for box in p.walk().boxes)
 
 
+def test_people_who_cross_keep_their_tracks_at_five_frames_a_second():
+    walks = [
+        Walk(Body.random(1), (-4, 4.2), (4, 4.2), 0.5, outfit=Outfit.random(1)),
+        Walk(Body.random(2), (4, 4.6), (-4, 4.6), 0.5, outfit=Outfit.random(2)),
+    ]
+    ways = [
+        (p.trajectory.direction(), p.track.box.left < 160) for p in people(DOORWAY.film(walks, 5))
+    ]
+    assert sorted(ways) == [("passing", False), ("passing", True)]
+
+
+def followed(sightings):
+    """The tracks of people among (ms, left, grey level, kind)."""
+    tracker, ended = Tracker(Box(0, 0, 640, 240)), []
+    for ms, left, level, kind in sightings:
+        seen = left and Detection(Box(left, 50, left + 30, 150), None, (level,) * 6, kind, 99)
+        ended += tracker.update([seen] if seen else [], ms)
+    return [track for track in ended + tracker.tracks if track.is_person]
+
+
+def walking(times, level=40):
+    return [(ms, 10 + ms // 6, level, Kind.WALKER) for ms in times]
+
+
+@pytest.mark.parametrize("kind", [Kind.WALKER, Kind.THING])
+def test_someone_who_stops_short_keeps_their_track_however_they_then_look(kind):
+    standing = [(ms, 210, 40, kind) for ms in range(1700, 5000, 100)]
+    (track,) = followed(walking(range(0, 1201, 100)) + standing)
+    assert track.last_ms == 4900
+
+
+@pytest.mark.parametrize(("level", "count"), [(41, 1), (90, 2)])
+def test_other_clothes_after_a_gap_are_another_person_even_if_briefly_seen(level, count):
+    gap = [(ms, None, 0, None) for ms in range(1100, 1500, 100)]
+    after = walking(range(1500, 2000, 100), level)
+    assert len(followed(walking(range(0, 1001, 100)) + gap + after)) == count
+
+
 corners = st.tuples(
     st.integers(0, 200), st.integers(0, 140), st.integers(1, 60), st.integers(8, 100)
 )

@@ -35,6 +35,7 @@ _PUBLIC = {
     "tomorrow": doors.tomorrow,
     "new-door": doors.new_door,
     "odd-cameras": doors.odd_cameras,
+    "held-out": doors.held_out,
     "turned": doors.turned,
     "teaching": living.teaching,
     "kth-elsewhere": video.kth_elsewhere,

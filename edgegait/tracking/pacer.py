@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from edgegait.tracking.tracklet import Tracklet
+from edgegait.tracking.tracklet import LONGEST_INTERVAL_MS, Tracklet
 
 _LONGEST_BREAK_MS = 3000
-_IDLE_GAP_MS, _AMPLE_GAP_MS = 162, 130
+_AMPLE_GAP_MS = 130
 
 
 class Pacer:
@@ -29,7 +29,7 @@ class Pacer:
         self._analysed_ms = None
 
     def longest_gap_ms(self, tracklets: Collection[Tracklet]) -> float:
-        return min(map(self._gap_ms, tracklets), default=_IDLE_GAP_MS)
+        return min(map(self._gap_ms, tracklets), default=LONGEST_INTERVAL_MS)
 
     def is_due(self, tracklets: Collection[Tracklet]) -> bool:
         """Whether to analyse the latest frame, since the next would leave too long a gap."""
@@ -42,6 +42,6 @@ class Pacer:
     def _gap_ms(self, tracklet: Tracklet) -> float:
         """Only a walk that can be read, and has not yet shown a cycle, needs the full rate."""
         if tracklet.is_named or (tracklet.periods and not tracklet.is_readable):
-            return _IDLE_GAP_MS
+            return LONGEST_INTERVAL_MS
         is_wanted = tracklet.is_readable and not tracklet.periods
         return self._walking_gap_ms if is_wanted else _AMPLE_GAP_MS

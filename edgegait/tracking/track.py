@@ -89,13 +89,12 @@ class Track:
             if self._was_missed and self.box.height >= _JITTER_PX:
                 self.appearance.note_gap(self.box.height)
         self.appearance.observe(detection)
-        at_edge = detection.box.overlap(view) < detection.box.area
+        # Too little may show of someone who is entering. What fills much of the view can be judged.
+        at_edge = detection.box.overlap(view) < detection.box.area < view.area // 4
         elapsed = min(ms - self.last_ms, _LEAST_PERSON_MS // 2)
-        if (
-            not (detection.is_person or at_edge)
-            and self.has_moved
-            and ms - self.first_ms < _DOUBTED_MS
-        ):
+        # One that stands shows the same picture again, which is no new evidence against it.
+        is_moving = self.has_moved and 20 * distance(self.box, detection.box) > self.box.height
+        if is_moving and not (detection.is_person or at_edge) and ms - self.first_ms < _DOUBTED_MS:
             self.thing_ms += elapsed
         self.ever_encumbered |= detection.kind is Kind.ENCUMBERED
         if (

@@ -62,15 +62,16 @@ class Tracker:
         for track in self.tracks:
             if track.appearance.is_someone_else and track.seen:
                 ended.append(track)
-                self._begin(track.seen, ms)
+                successor = self._begin(track.seen, ms)  # who has been in view since the gap
+                successor.person_ms, successor.has_moved = ms - track.gap_ms, True
         self.tracks = [track for track in self.tracks if track not in ended]
         return ended
 
-    def _begin(self, detection: Detection, ms: int) -> None:
+    def _begin(self, detection: Detection, ms: int) -> Track:
         self._count += 1
-        self.tracks.append(
-            Track(self._count, detection.box, Appearance(detection.colours), ms, detection)
-        )
+        track = Track(self._count, detection.box, Appearance(detection.colours), ms, detection)
+        self.tracks.append(track)
+        return track
 
     @staticmethod
     def _may_hide(track: Track, ms: int) -> bool:
@@ -87,8 +88,10 @@ class Tracker:
         """Pair tracks with detections, the cheapest pair first."""
         pairs, tracks = [], list(predicted)
         for place, (track, box) in enumerate(predicted.items()):
+            # Someone who has stopped is not where they were expected, but where they were.
+            reach = box.union(track.box).grown(box.height // 3, 0)
             for index, detection in enumerate(detections):
-                if box.grown(box.height // 3, 0).overlap(detection.box):
+                if reach.overlap(detection.box):
                     apart = distance(box, detection.box)
                     unlike = distance(track.appearance.colours, detection.colours)
                     cost = 100 * apart // max(box.height, detection.box.height) + unlike // 3

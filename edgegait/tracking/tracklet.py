@@ -20,7 +20,7 @@ from edgegait.vision.boxes import Box
 from edgegait.vision.fingerprint import UNKNOWN
 from edgegait.vision.lens import straighten
 
-_LONGEST_INTERVAL_MS = 162  # Gait needs seven frames a second.
+LONGEST_INTERVAL_MS = 162  # Gait needs seven frames a second.
 _KEPT_STANDING_MS = 2000
 _LONGEST_SHARED_MS = 300
 _SETTLED_MS = 10_000
@@ -85,7 +85,7 @@ class Tracklet:
         self._frames, self._swept = self._frames + 1, self._swept + swept_by_light
         if body.is_person:
             self.trajectory.add(body.box)
-        is_jerky = self._interval_ms > _LONGEST_INTERVAL_MS
+        is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
         if is_jerky and not self.periods:  # The first masks came before the rate was known.
             self._usable.clear()
             self._detector = CycleDetector()

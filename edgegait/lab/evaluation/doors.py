@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ ODD_CAMERAS = ("looking_down", "squeezed", "fisheye", "rolled", "hedge")
 _WHOLE = [(-math.inf, math.inf)]
 _SHUFFLES = 4  # Each deals everybody into rosters once.
 _SURE = 0.95
+_WATCHED_BY_NIGHT = 13  # The first so many of CASIA-C's people may guide choices.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Footage:
     passes: list[tuple[float, float]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """One door: what it enrols, what passes it unscored, and what is then scored."""
 
@@ -43,12 +44,12 @@ class Trial:
     passing: Collection[Footage] = ()
 
 
-def run_trials(bench: Bench, trials: Sequence[Trial], *, learns: bool) -> list[Pass]:
+def run_trials(bench: Bench, trials: Sequence[Trial], *, learns: bool) -> dict[Trial, list[Pass]]:
     """With `learns`, each door learns from all that it sees, as under `run`; else as `identify`."""
     walks = {
         clip: takes_of(bench, clip.frames()) for clip in {c for t in trials for c in t.enrolled}
     }
-    passes = []
+    passes: dict[Trial, list[Pass]] = {trial: [] for trial in trials}
     with ExitStack() as stack:
         rosters, doors = [], []
         for trial in trials:
@@ -71,7 +72,7 @@ def run_trials(bench: Bench, trials: Sequence[Trial], *, learns: bool) -> list[P
                 )
                 for door, messages in heard.items() if is_scored else ():
                     is_enrolled = clip.person in rosters[door]
-                    passes += [
+                    passes[trials[door]] += [
                         Pass(clip.person, is_enrolled, own)
                         for own in by_pass(messages, clip.passes)
                     ]
@@ -105,18 +106,17 @@ def trust_figures(passes: list[Pass], note: str = "") -> Iterator[Figure]:
 def door_figures(
     bench: Bench, name: str, enrolled: list[Footage], played: list[Footage], sizes: Sequence[int]
 ) -> Iterator[Figure]:
-    people = sorted({clip.person for clip in enrolled})
+    people, trials = sorted({clip.person for clip in enrolled}), {}
     for size in sizes:
         rng = np.random.default_rng(size)
-        orders = [rng.permutation(people) for _ in range(1 if size == 1 else _SHUFFLES)]
-        rosters = [
-            order[at : at + size]
-            for order in orders
-            for at in range(0, len(people) - size + 1, size)
-        ]
-        trials = [Trial([c for c in enrolled if c.person in roster], played) for roster in rosters]
-        passes = run_trials(bench, trials, learns=bench.learns)
-        yield from trust_figures(passes, f"{name}, {size} enrolled: ")
+        for order in (rng.permutation(people) for _ in range(1 if size == 1 else _SHUFFLES)):
+            for at in range(0, len(people) - size + 1, size):
+                roster = order[at : at + size]
+                trials[Trial([clip for clip in enrolled if clip.person in roster], played)] = size
+    passes = run_trials(bench, list(trials), learns=bench.learns)
+    for size in sizes:
+        own = [one for trial in trials if trials[trial] == size for one in passes[trial]]
+        yield from trust_figures(own, f"{name}, {size} enrolled: ")
 
 
 def kth_footage(bench: Bench, case: str | None = None, **options: object) -> list[Footage]:
@@ -147,18 +147,28 @@ def tomorrow(bench: Bench) -> Iterator[Figure]:
             enrolled = [c for c in clips if c.person in residents and not c.label.startswith(day)]
             played = [c for c in clips if c.person not in passers and c.label.startswith(day)]
             trials.append(Trial(enrolled, played, [c for c in clips if c.person in passers]))
-    return trust_figures(run_trials(bench, trials, learns=True))
+    return trust_figures([*chain(*run_trials(bench, trials, learns=True).values())])
+
+
+def _painted_set(bench: Bench, name: str, ground: int, body: int) -> list[Footage]:
+    return [
+        Footage(path.stem, key, partial(painted, masks, ground, body), _WHOLE)
+        for path in sorted(datasets.existing(bench.data / name).glob("*.npz"))
+        for key, masks in datasets.packed_masks(path)
+    ]
+
+
+def _parted(clips: list[Footage], labels: str) -> tuple[list[Footage], list[Footage]]:
+    """Those with one of the labels, which are enrolled, and the rest."""
+    enrolled = [clip for clip in clips if clip.label in labels.split()]
+    return enrolled, [clip for clip in clips if clip not in enrolled]
 
 
 def new_door(bench: Bench) -> Iterator[Figure]:
     def head_on(masks: Image, person: int) -> Frames:
         return painted(nearing(masks, person), 150, 55)
 
-    night = [
-        Footage(path.stem, key, partial(painted, masks, 35, 190), _WHOLE)
-        for path in sorted(datasets.existing(bench.data / "casia-c").glob("*.npz"))
-        for key, masks in datasets.packed_masks(path)
-    ]
+    night = _painted_set(bench, "casia-c", 35, 190)
     front = [
         Footage(
             str(w.person), f"{w.condition}{w.take}", partial(head_on, w.masks, w.person), _WHOLE
@@ -166,14 +176,22 @@ def new_door(bench: Bench) -> Iterator[Figure]:
         for w in datasets.casia_b(bench.data, datasets.VALIDATION_PEOPLE)
         if w.view == 0
     ]
-    for name, clips, labels in (
-        ("by night", night, "fn00 fn01"),
-        ("head-on", front, "nm1 nm2 nm3 nm4"),
-    ):
-        enrolled, played = (
-            [c for c in clips if (c.label in labels.split()) == side] for side in (True, False)
+    yield from door_figures(bench, "by night", *_parted(night, "fn00 fn01"), (1, 3, 5, 12))
+    yield from door_figures(bench, "head-on", *_parted(front, "nm1 nm2 nm3 nm4"), (1, 3, 5, 12))
+
+
+def held_out(bench: Bench) -> Iterator[Figure]:
+    """New doors, with people who must have no part in any choice."""
+    night = _painted_set(bench, "casia-c", 35, 190)
+    unseen = sorted({clip.person for clip in night})[_WATCHED_BY_NIGHT:]
+    night = [clip for clip in night if clip.person in unseen]
+    yield from door_figures(bench, "by night", *_parted(night, "fn00 fn01"), (1, 3, 5))
+    outdoors = _painted_set(bench, "casia-a", 150, 55)
+    for way in "00", "45", "90":
+        clips = [clip for clip in outdoors if clip.label.startswith(way)]
+        yield from door_figures(
+            bench, f"CASIA-A {way}", *_parted(clips, f"{way}_1 {way}_2"), (1, 5)
         )
-        yield from door_figures(bench, name, enrolled, played, (1, 3, 5, 12))
 
 
 def odd_cameras(bench: Bench) -> Iterator[Figure]:

@@ -22,8 +22,15 @@ from edgegait.lab.footage import Frames, alterations, altered
 from edgegait.pipeline import Pipeline
 
 SPOILERS = ("umbrella", "tree_shadows", "spider_web", "wet_ground", "moths", "grey_frames")
-THINGS = ("spider_web", "tree_shadows", "car_parks", "door_swings", "grey_frames", "porch_light")
-UNTRAINED = ("moths", "infrared_switch")
+THINGS = (
+    "spider_web",
+    "tree_shadows",
+    "car_parks",
+    "door_swings",
+    "infrared_switch",
+    "porch_light",
+)
+UNTRAINED = ("moths", "grey_frames")
 _SCENES = (
     "casia-b-video/001-bkgrd-090.avi",
     "cdnet/pedestrian.mp4",
@@ -122,7 +129,7 @@ def _altered_passes(bench: Bench, case: str | None, **options: object) -> list[P
         Trial([clip for clip in enrolled if clip.person in people[half::2]], played)
         for half in (0, 1)
     ]
-    return run_trials(bench, trials, learns=False)
+    return [*chain(*run_trials(bench, trials, learns=False).values())]
 
 
 def spoilt(bench: Bench) -> Iterator[Figure]:

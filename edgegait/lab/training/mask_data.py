@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from edgegait.compute.arrays import Image
-from edgegait.lab.training.nuisances import spoil
-from edgegait.lab.training.painter import SIZE, Painter, triple
+from edgegait.lab.training.nuisances import spoil, wet_ground
+from edgegait.lab.training.painter import SIZE, Painter
+from edgegait.synthetic.scene import triple
 from edgegait.vision.refiner import features
 
 
@@ -33,7 +34,12 @@ def mask_sample(painter: Painter) -> tuple[Image, Image]:
         behind *= triple(1 + cv2.rectangle(np.zeros_like(truth), a, b, rng.normal(-0.05, 0.15), -1))
     if chance(0.12):
         truth = painter.draw(seen, scene, painter.any_figure(), clothes_seed + 1, spread=22)
-    if chance(0.82):
+    if chance(0.1):  # A reflection below the feet has stretched the region.
+        placing = painter.placing_above(figure)
+        cover = painter.draw(seen, scene, figure, clothes_seed, 0, placing=placing)
+        wet_ground(painter, seen, scene, cover)
+        truth = np.maximum(truth, cover)
+    elif chance(0.82):
         truth = np.maximum(truth, painter.draw(seen, scene, figure, clothes_seed, spread=4))
     elif chance(0.5):
         painter.draw(seen, scene, figure, clothes_seed, spread=20, opacity=0)

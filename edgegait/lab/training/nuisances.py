@@ -1,6 +1,6 @@
 """Things at a doorstep that change the picture but are not part of a person.
 
-Insects and infrared switching are left out on purpose, so that evaluation has nuisances that
+Insects and lost key frames are left out on purpose, so that evaluation has nuisances that
 training never saw.
 """
 
@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from edgegait.compute.arrays import Floats
-from edgegait.lab.training.painter import SIZE, Painter, triple
+from edgegait.lab.training.painter import SIZE, Painter
+from edgegait.synthetic.scene import triple
 
 
 def dapple(painter: Painter, seen: Floats, behind: Floats) -> None:
@@ -21,6 +22,19 @@ def dapple(painter: Painter, seen: Floats, behind: Floats) -> None:
     earlier = cv2.warpAffine(shade, sway, SIZE, borderMode=cv2.BORDER_REFLECT)
     seen *= triple(1 - depth * shade)
     behind *= triple(1 - depth * cv2.GaussianBlur(earlier, (0, 0), rng.uniform(0.3, 3)))
+
+
+def lamp(painter: Painter, seen: Floats) -> Floats:
+    """Add a pool of light or of shade that the background lacks, and return its strength."""
+    rng, (rows, columns) = painter.rng, np.indices(SIZE[::-1], np.float32)
+    (x, y), (wide, tall) = rng.normal((32, 40), 12), rng.uniform((10, 20), (45, 60))
+    pool = np.exp(
+        -((((columns - x) / wide) ** 2 + ((rows - y) / tall) ** 2) ** rng.uniform(0.7, 2))
+    )
+    gain = rng.lognormal(0, 0.2) * np.exp(rng.normal(0.2, 0.4) * (pool - 0.5))
+    seen += np.float32(rng.random() * painter.chance(0.4)) * (triple(seen[..., 1]) - seen)
+    seen *= triple(gain) * rng.lognormal(0, 0.06, 3).astype(np.float32)
+    return np.asarray(pool, np.float32)
 
 
 def threads(painter: Painter, seen: Floats, behind: Floats) -> None:
@@ -75,7 +89,7 @@ def wet_ground(painter: Painter, seen: Floats, scene: Floats, cover: Floats) -> 
         cv2.INTER_LINEAR,
     )
     seen += (
-        rng.uniform(0.1, 0.6)
+        rng.uniform(0.1, 0.65)
         * cv2.GaussianBlur(mirrored, (0, 0), rng.uniform(0.4, 1.8))
         * triple(1 - cover)
     )
@@ -83,11 +97,13 @@ def wet_ground(painter: Painter, seen: Floats, scene: Floats, cover: Floats) -> 
 
 def spoil(painter: Painter, seen: Floats, behind: Floats, scene: Floats, cover: Floats) -> None:
     """Add each nuisance at random. `scene` has no people, and `cover` is the people's mask."""
-    if painter.chance(0.16):
+    if painter.chance(0.1):
         wet_ground(painter, seen, scene, cover)
     if painter.chance(0.07):
         umbrella(painter, seen, cover)
-    if painter.chance(0.13):
+    if painter.chance(0.06):
+        lamp(painter, seen)
+    if painter.chance(0.16):
         dapple(painter, seen, behind)
     if painter.chance(0.1):
         threads(painter, seen, behind)

@@ -12,7 +12,7 @@ from edgegait.lab.datasets import CCP_TRAINING, ccp
 from edgegait.lab.training import figures
 from edgegait.lab.training.figures import Figure
 from edgegait.synthetic.figure import Material
-from edgegait.synthetic.scene import clouds
+from edgegait.synthetic.scene import clouds, triple
 from edgegait.vision.refiner import BODY_HEIGHT, CROP_HEIGHT
 
 SIZE = (64, CROP_HEIGHT)
@@ -123,6 +123,11 @@ class Painter:
         picture += opacity * (colours - picture * triple(cover))
         return cover
 
+    def placing_above(self, figure: Figure) -> Floats:
+        """A smaller figure, with its head where a whole one's would be."""
+        zoom = self.rng.uniform(0.48, 0.9)
+        return self._placed(figure, zoom, (zoom - 1) * BODY_HEIGHT / 2 + self.rng.normal(0, 2), 4)
+
     def _placing(self, figure: Figure, spread: float, further_off: bool) -> Floats:
         rng = self.rng
         zoom, drop = rng.uniform(0.86, 1.14), rng.normal(0, 3)
@@ -135,6 +140,10 @@ class Painter:
         elif self.chance(0.16 + spread / 50):
             zoom = rng.uniform(0.45, 0.92)
             drop = rng.uniform(-1, 1) * (1 - zoom) * BODY_HEIGHT / 2
+        return self._placed(figure, zoom, drop, spread)
+
+    def _placed(self, figure: Figure, zoom: float, drop: float, spread: float) -> Floats:
+        rng = self.rng
         scale = 2 * zoom * BODY_HEIGHT / max(figure.height, 1)
         linear = scale * np.array(
             [[rng.uniform(0.85, 1.2), rng.normal(0, 0.06)], [rng.normal(0, 0.04), 1]]
@@ -241,10 +250,6 @@ def _clothes(rng: np.random.Generator, scene: Floats) -> Floats:
         palette[:] = palette[Material.TOP]
     palette[0] = 0
     return palette.clip(0, 265).astype(np.float32)
-
-
-def triple(plane: Floats) -> Floats:
-    return cv2.cvtColor(plane.astype(np.float32, copy=False), cv2.COLOR_GRAY2BGR)
 
 
 def _halve(fine: Image) -> Image:

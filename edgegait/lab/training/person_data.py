@@ -9,9 +9,10 @@ import numpy as np
 
 from edgegait.compute.arrays import Floats, Image
 from edgegait.lab.training.figures import Figure, figure
-from edgegait.lab.training.nuisances import dapple, spoil, threads
-from edgegait.lab.training.painter import SIZE, Painter, triple
+from edgegait.lab.training.nuisances import dapple, lamp, spoil, threads
+from edgegait.lab.training.painter import SIZE, Painter
 from edgegait.synthetic import household
+from edgegait.synthetic.scene import triple
 from edgegait.vision.boxes import Box, blobs
 from edgegait.vision.person import Kind, features
 from edgegait.vision.refiner import Refiner
@@ -111,12 +112,14 @@ class PersonData:
             )
         if sort < 0.4:  # the ghost of someone who was in the background
             return 0 * self._draw(behind, painter.any_figure(), rng.uniform(50, 70))
-        if sort < 0.55:
+        if sort < 0.47:
+            return np.asarray(lamp(painter, seen) > rng.uniform(0.3, 0.7), np.float32)
+        if sort < 0.6:
             before = seen - behind
             (dapple if rng.random() < 0.5 else threads)(painter, seen, behind)
             change = np.abs(seen - behind - before).mean(axis=2)
             return np.asarray(change > rng.uniform(6, 25), np.float32)
-        cover = self._polygon() if sort < 0.8 else self._leaves()
+        cover = self._polygon() if sort < 0.82 else self._leaves()
         if rng.random() < 0.5:  # Real cars, doors and plants have parts and texture.
             surface = painter.backdrop() * rng.uniform(0.3, 1.2)
         else:
@@ -147,7 +150,7 @@ class PersonData:
 
     def _leaves(self) -> Floats:
         rows, columns = np.indices(SIZE[::-1], np.float32)
-        middle = ((columns - 32) / self._rng.uniform(8, 30)) ** 2 + ((rows - 40) / 32) ** 2
+        middle = ((columns - 32) / self._rng.uniform(8, 40)) ** 2 + ((rows - 40) / 32) ** 2
         clumps = self._painter.texture(3, 6) * self._rng.uniform(0.25, 1.2) + 1 - middle
         return np.asarray((4 * clumps).clip(0, 1), np.float32)
 
