@@ -152,6 +152,12 @@ def test_how_a_clip_is_saved_changes_no_visit(assert_same_visit, clip, tmp_path,
     assert_same_visit(converted(clip(1, 2), tmp_path / name, SAVED[name]))
 
 
+@pytest.mark.parametrize("name", ["reordered.avi", "raw.h264", "late.ts"])
+def test_frames_are_evenly_timed_in_whatever_order_they_are_stored(clip, tmp_path, name):
+    frames = open_source(str(converted(clip(1, 2), tmp_path / name, SAVED[name]))).frames()
+    assert np.diff([seconds for _, seconds in frames]) == pytest.approx(1 / 15, abs=0.002)
+
+
 @pytest.mark.parametrize(
     ("stored", "matrix"),
     [

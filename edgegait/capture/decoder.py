@@ -35,6 +35,9 @@ class VideoStream:
     def __init__(self, stream: av.VideoStream, *, live: bool, has_clock: bool) -> None:
         context = self.context = stream.codec_context
         self.has_clock = has_clock
+        # AVI, like a raw stream, times its packets in the order of decoding and not of showing.
+        is_reordered = stream.container.format.name == "avi" and context.has_b_frames
+        self.times_pictures = has_clock and not is_reordered
         self.is_intra_only = context.codec.intra_only
         self.can_decode_keys_apart = self.is_intra_only or context.name in _SELF_CONTAINED
         is_large = context.width * context.height > _LARGE_PX
@@ -67,8 +70,7 @@ class Decoder:
                 packet.data.pts = round(packet.seconds * _TICKS)
             for picture in self._keep_up(packet) + self._pictures(packet):
                 seconds = packet.seconds if picture.pts is None else picture.pts / _TICKS
-                # Without a clock, packets are timed in the order of decoding, not of showing.
-                is_timed = stream.has_clock or picture.key_frame or self._seconds < 0
+                is_timed = stream.times_pictures or picture.key_frame or self._seconds < 0
                 if not is_timed or seconds <= self._seconds:
                     seconds = self._seconds + 1 / stream.fps
                 self._seconds = seconds
