@@ -60,8 +60,8 @@ def comings_and_goings(tmp_path_factory):
     return DOORWAY.save(walks, tmp_path_factory.mktemp("page") / "door.mp4", FPS)
 
 
-def open_page(browser, url, size):
-    page, faults = browser.new_page(viewport=SIZES[size]), []
+def open_page(browser, url, size, **more):
+    page, faults = browser.new_page(viewport=SIZES[size], **more), []
     base = url.partition("#")[0]
     page.on("pageerror", faults.append)
     page.on("request", lambda r: r.url.startswith((base, "blob:")) or faults.append(r.url))

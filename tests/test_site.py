@@ -19,7 +19,7 @@ from edgegait.recognition.calibration import calibration_in, cohort_in
 from edgegait.recognition.cohort import Cohort
 from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.similarity import SIMILARITIES
-from edgegait.recognition.site import FEWEST_WALKS, Pool, Site
+from edgegait.recognition.site import FEWEST_WALKS, LEAST_STRANGER, Pool, Site
 from edgegait.recognition.site_store import SiteStore
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, approach
@@ -48,12 +48,12 @@ def test_one_frequent_caller_does_not_become_the_mean():
 
 
 @given(st.lists(st.floats(0, 1), max_size=30))
-def test_only_walks_that_are_probably_strangers_count(chances):
+def test_only_walks_that_may_well_be_strangers_count(chances):
     site = Site()
     for chance in chances:
         site.learn(walk_of(1), HERE, chance)
     pool = site.pool(HERE)
-    assert pool.walks == sum(chance > 0.5 for chance in chances)
+    assert pool.walks == sum(chance > LEAST_STRANGER for chance in chances)
     assert 0 <= pool.people(walk_of(0)) <= pool.walks
 
 

@@ -35,7 +35,7 @@ def halved(image: Image) -> Image:
 
 
 def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+    scaled: Floats = vectors / (np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)) + 1e-12)
     return scaled
 
 

@@ -98,7 +98,9 @@ class _Onnx:
         self.metadata: dict[str, str] = session.get_modelmeta().custom_metadata_map
 
     def run(self, batch: NDArray[Any]) -> NDArray[Any]:
-        output: NDArray[Any] = self._session.run(self._outputs, dict.fromkeys(self.inputs, batch))[0]
+        output: NDArray[Any] = self._session.run(self._outputs, dict.fromkeys(self.inputs, batch))[
+            0
+        ]
         return output
 
 

@@ -15,16 +15,13 @@ from edgegait.recognition.body import compare_bodies
 from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 from edgegait.recognition.gallery import Gallery
-from edgegait.recognition.similarity import ENOUGH_PEOPLE, Comparison, GaitComparer
+from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-# Calibrators are fitted to simulated doors, and real ones surprise them. So every ratio is drawn
-# towards zero by up to this much, which was chosen on real footage.
-_MARGIN = 0.8
-# A site's mean over few people is noisy, and taking it away can make two strangers look alike.
-_LEARNING_MARGIN = 1.5
-_ONE_WALK_MARGIN = 0.9  # is added for a person whose only walk cannot show how they vary
+# Calibrators are fitted to simulated doors, and real ones surprise them, most of all while they
+# know few people and few walks. So a ratio in favour is lowered by a margin, chosen on real footage.
+_MARGIN, _FEW_PEOPLE_MARGIN, _FEW_WALKS_MARGIN = 0.25, 1.0, 0.6
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -35,14 +32,12 @@ class GaitCalibration(Struct, frozen=True):
         """For each person of the gallery. Those off the shortlist get the worst of those on it."""
         ratios = self.gait(comparison.features)
         everyone = np.full(len(gallery.names), ratios.min())
-        has_walk, features = compare_bodies(probe, gallery.only(comparison.people))
+        has_walk, features = compare_bodies(probe, comparison.shortlist)
         ratios[has_walk] += self.body(features)
         everyone[comparison.people] = ratios
-        is_noisy = 0 < comparison.site_people < ENOUGH_PEOPLE
-        margin = np.where(is_noisy & (everyone > 0), _LEARNING_MARGIN, _MARGIN)
-        if comparison.site_people:
-            margin += _ONE_WALK_MARGIN * ((everyone > 0) & (np.bincount(gallery.owners) == 1))
-        return np.asarray(everyone - margin * np.tanh(everyone / (2 * margin)))
+        margin = _MARGIN + _FEW_PEOPLE_MARGIN / (1 + comparison.site_people)
+        margin += _FEW_WALKS_MARGIN / gallery.counts
+        return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / (2 * margin)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
         """For two walks moments apart, which would be in the same clothes if they were one's."""

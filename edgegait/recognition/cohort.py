@@ -1,4 +1,4 @@
-"""Synthetic impostor vectors, which a model carries for score normalisation."""
+"""What a model carries about its vectors: those of a rendered cohort, and nuisance directions."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from edgegait.compute.arrays import Floats, unit
 
-_NEAREST = 5
 _RIDGE = 0.01
 
 
@@ -17,7 +16,7 @@ class Cohort(Struct, frozen=True, dict=True):
     vectors: bytes  # int8 rows
     count: int
     walks: str = ""  # Models with the same text here have embedded the very same walks.
-    cameras: list[list[float]] = []  # the chief directions in which cameras move everybody
+    nuisance: bytes = b""  # float16 rows: the chief directions in which cameras and days differ
 
     @classmethod
     def of(cls, vectors: Floats, walks: str) -> Cohort:
@@ -28,17 +27,13 @@ class Cohort(Struct, frozen=True, dict=True):
     def rows(self) -> Floats:
         return unit(np.frombuffer(self.vectors, np.int8).reshape(self.count, -1).astype(np.float32))
 
-    def closeness(self, vector: Floats) -> float:
-        """A walk that resembles many impostors will resemble many real people too."""
-        return float(np.partition(self.rows @ vector, -_NEAREST)[-_NEAREST:].mean())
-
     @cached_property
-    def camera_directions(self) -> Floats:
-        return np.array(self.cameras, np.float32).reshape(-1, self.rows.shape[1])
+    def _directions(self) -> Floats:
+        return np.frombuffer(self.nuisance, "<f2").reshape(-1, self.rows.shape[1]).astype("f4")
 
-    def oddness(self, vector: Floats) -> float:
-        """The share of a vector that is the camera's doing, which one walk is enough to show."""
-        return float(np.square(self.camera_directions @ vector).sum())
+    def cleared(self, vectors: Floats) -> Floats:
+        """Each direction is taken out in part, by its squared length."""
+        return np.asarray(vectors - vectors @ self._directions.T @ self._directions)
 
     def translated(self, vector: Floats, older: Cohort) -> Floats:
         """What this model would make of an older model's vector, as the same blend of walks."""

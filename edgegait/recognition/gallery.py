@@ -35,6 +35,10 @@ class Gallery:
         """The index of each person's first row."""
         return np.flatnonzero(np.diff(self.owners, prepend=-1))
 
+    @cached_property
+    def counts(self) -> Integers:
+        return np.bincount(self.owners)
+
     def best(self, scores: Floats) -> Floats:
         """Each person's highest score, given one for each row."""
         return np.maximum.reduceat(scores, self.firsts)

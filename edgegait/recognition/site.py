@@ -11,6 +11,7 @@ from edgegait.gait.embedding import PER_STRIP, STRIPS
 from edgegait.vision import fingerprint
 
 FEWEST_WALKS = 5  # A sum over fewer says too much about one person to be saved.
+LEAST_STRANGER = 0.3  # At a new door, half of all strangers are given less than even odds.
 _MEMORY = 100  # walks, after which the oldest fade
 _MOST_PEOPLE = 15
 _VIEWS = 3  # such as by day, by night, and before the camera was moved
@@ -62,9 +63,9 @@ class Site:
 
     def learn(self, vector: Floats, scene: Floats, stranger: float) -> bool:
         """Residents make most visits, so a walk counts by how surely it is a `stranger`'s."""
-        if stranger <= 0.5 or not np.isfinite(scene).all():
+        if stranger <= LEAST_STRANGER or not np.isfinite(scene).all():
             return False
         pool = self.pool(scene)
-        pool.add(vector, 2 * stranger - 1, scene)
+        pool.add(vector, (stranger - LEAST_STRANGER) / (1 - LEAST_STRANGER), scene)
         self.pools = [pool, *(other for other in self.pools if other is not pool)][:_VIEWS]
         return True

@@ -83,7 +83,7 @@ class Tracklet:
             self.obstacles["overlapping"] += self.track.hidden
             return []
         self._frames, self._swept = self._frames + 1, self._swept + swept_by_light
-        if body.is_person:
+        if body.is_person and hindrance != "too few steps":  # A body that enters seems to grow.
             self.trajectory.add(body.box)
         is_jerky = self._interval_ms > LONGEST_INTERVAL_MS
         if is_jerky and not self.periods:  # The first masks came before the rate was known.

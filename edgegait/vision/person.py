@@ -46,7 +46,9 @@ class PersonTest:
         self._network = Network(shipped("person.onnx"), INPUT)
 
     def kind(self, frame: Image, background: Image, box: Box, mask: Image) -> Kind:
-        walker, encumbered, thing = self._network.run(features(frame, background, box, mask)[None])[0]
+        walker, encumbered, thing = self._network.run(features(frame, background, box, mask)[None])[
+            0
+        ]
         if thing > np.logaddexp(walker, encumbered):
             return Kind.THING
         return Kind.ENCUMBERED if encumbered > walker + _LONE_LOG_ODDS else Kind.WALKER

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +19,11 @@ from edgegait.recognition.site import Pool
 _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
 _PROBES = 12  # of residents, and as many of strangers
 # How far an episode may move vectors, as a share of their length.
-_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.4, 0.7, 0.8, 0.9
-_ODD, _ODD_SHIFT = 0.6, 1.7  # the share of episodes at an odd camera, and its greatest shift
+_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.25, 0.63, 0.25, 0.95
+_MOST_BY_WAY = 1.8  # the shift between the two ways of walking, against the shared one
 _ALIKE = 0.75  # the share of people whose build is drawn towards the mean
-_DISGUISED = 0.2  # the share of outfits that hide a person almost wholly
-_UNFAMILIAR = 0.8  # the share of episodes at a kind of camera that the network has never seen
+_DISGUISED = 0.18  # the share of outfits that hide a person almost wholly
+_HURRIED = 0.3  # the share of walks at an unusual pace
 
 
 class Pairs(NamedTuple):
@@ -32,14 +32,15 @@ class Pairs(NamedTuple):
     features: Floats
     is_same: Floats
 
+    @classmethod
+    def of(cls, parts: Iterable[Pairs]) -> Pairs:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tuple[Pairs, Pairs]]:
     """For each probe, the pairs of the gait cue and of the body cue."""
     walks = _on_real_days(door, rng)
-    if rng.random() < _UNFAMILIAR:
-        walks["vector"] = _unfamiliar(walks["vector"], door.camera, rng)
-    if rng.random() < _ODD:
-        _make_odder(walks, cohort, rng)
+    walks["vector"] = _unfamiliar(walks["vector"], door.camera, rng)
     people = rng.permutation(np.unique(door.person[door.camera == 0]))
     residents = np.sort(people[: min(rng.choice(_ROSTERS), len(people) // 2)])
     rows = np.concatenate(list(_enrolled(door, residents, rng)))
@@ -64,9 +65,9 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
     )
     for group, count in groups:
         for row in rng.permutation(np.flatnonzero(group & is_free))[:count]:
-            people, features, _ = comparer.compare(walks[row], pool)
+            people, shortlist, features, _ = comparer.compare(walks[row], pool)
             is_same = residents[people] == door.person[row]
-            has_walk, bodies = compare_bodies(walks[row], gallery.only(people))
+            has_walk, bodies = compare_bodies(walks[row], shortlist)
             yield Pairs(features, is_same), Pairs(bodies, is_same[has_walk])
 
 
@@ -106,7 +107,7 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
         door.embeddings.copy(),
         np.unique(door.person * 1000 + door.day, return_inverse=True)[1],
     )
-    hurried = rng.normal(0, 0.13, len(walks)) * (rng.random(len(walks)) < 0.12)
+    hurried = rng.normal(0, 0.15, len(walks)) * (rng.random(len(walks)) < _HURRIED)
     walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
     # People who walk alike are mostly of one build, so their heights and steps differ less too.
     # Others differ more than these bodies do, as children and adults would.
@@ -141,24 +142,17 @@ def _personal(door: Door, logs: Floats, rows: Floats) -> Floats:
 
 
 def _unfamiliar(vectors: Floats, camera: Integers, rng: np.random.Generator) -> Floats:
-    """Such a camera moves everybody one way, and leaves people fewer ways to differ."""
+    """A new kind of camera moves everybody one way, and leaves people fewer ways to differ."""
     centred = vectors - vectors.mean(axis=0)
     chief = np.linalg.qr(centred.T @ centred @ rng.standard_normal((vectors.shape[1], 8)))[0]
     vectors = unit(vectors + rng.uniform(0, _MOST_CROWDING) * centred @ chief @ chief.T)
     shifts = rng.standard_normal((5, STRIPS, PER_STRIP)) * rng.lognormal(0, 0.5, (STRIPS, 1))
     shared, cameras, ways = np.split(unit(shifts.reshape(len(shifts), -1)), [1, 3])
     # It may also show those who walk one way differently from those who walk the other.
-    by_way = rng.uniform(0, 2) * (rng.random() < 0.5) * ways[rng.integers(2, size=len(vectors))]
+    by_way = (
+        rng.uniform(0, _MOST_BY_WAY)
+        * (rng.random() < 0.5)
+        * ways[rng.integers(2, size=len(vectors))]
+    )
     shift = unit(shared + 0.5 * cameras[camera] + by_way)
     return unit(vectors + _MOST_SHIFT * rng.random() ** 0.6 * shift)
-
-
-def _make_odder(walks: Embedding, cohort: Cohort, rng: np.random.Generator) -> None:
-    """Real cameras that look odd, or that lower the quality, do more harm than simulated ones."""
-    amount, familiar = rng.random(), rng.random()
-    known = rng.standard_normal(len(cohort.cameras)) @ cohort.camera_directions
-    ways = unit(rng.standard_normal((3, len(known))))
-    shift = familiar * unit(known + 1e-9) + (1 - familiar) * ways[0]
-    shift = shift + 0.5 * ways[rng.integers(1, 3, len(walks))]
-    walks["vector"] = unit(walks["vector"] + _ODD_SHIFT * amount * unit(shift))
-    walks["quality"] *= 1 - 0.8 * amount * (1 - familiar) * rng.random(len(walks)) ** 2

@@ -63,7 +63,7 @@ def main(data: Path, folder: Path, out: Path) -> None:
         if first and second:
             people.append((first, second))
     rows = (pairs for _ in range(_EPISODES) for pairs in episode(people, models, rng))
-    write_json(out, fit(Pairs(*map(np.concatenate, zip(*rows, strict=True))), SIMILARITIES, 8))
+    write_json(out, fit(Pairs.of(rows), SIMILARITIES, 4))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from edgegait.compute.arrays import Floats
 from edgegait.lab.calibration.doors import Door
 from edgegait.lab.calibration.episodes import Pairs, episode
 from edgegait.recognition import body, similarity
@@ -15,56 +16,82 @@ from edgegait.recognition.calibration import GaitCalibration
 from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 
-_STEPS, _BATCH = 3000, 2048
-_THRESHOLDS = torch.tensor([[-3.0], [1.0], [5.0]])  # log ratios, from an alarm's to a name's
+_STEPS, _DECAY = 150, 7e-4
+_FITS = 5  # Fits from different starts differ, so their mean is taken.
+_REAL_PER_RENDERED = 5  # among the gait calibrator's doors
+_EPISODES = 20  # at each door
+_ROWS = 20_000  # of each class
+# These log ratios run from an alarm's to that of a name in a large roster.
+_THRESHOLDS = torch.tensor([[-3.0], [1.0], [4.5], [8.0]])
 
 
 def fit_gait(
-    doors: Iterable[Door], cohort: Cohort, episodes: int, rng: np.random.Generator
+    real: Sequence[Door], rendered: Sequence[Door], cohort: Cohort, rng: np.random.Generator
 ) -> GaitCalibration:
-    """`episodes` is how many each door hosts."""
-    probes = [
-        probe for door in doors for _ in range(episodes) for probe in episode(door, cohort, rng)
-    ]
-    gait, bodies = (
-        Pairs(*map(np.concatenate, zip(*cue, strict=True))) for cue in zip(*probes, strict=True)
-    )
+    """Only rendered doors have sizes in pixels.
+
+    Rendered people walk more alike than real ones do, so gait is fitted to few of their doors.
+    """
+
+    def pairs(doors: Iterable[Door], cue: int) -> Pairs:
+        episodes = (episode(door, cohort, rng) for door in doors for _ in range(_EPISODES))
+        return Pairs.of(probe[cue] for probes in episodes for probe in probes)
+
+    gait = pairs([*real, *rendered[: len(real) // _REAL_PER_RENDERED]], 0)
     return GaitCalibration(
-        fit(gait, similarity.SIMILARITIES, 16), fit(bodies, body.SIMILARITIES, 6)
+        fit(gait, similarity.SIMILARITIES, 8), fit(pairs(rendered, 1), body.SIMILARITIES, 4)
     )
+
+
+def fit(pairs: Pairs, rising: int, units: int) -> Calibrator:
+    """The ratio is made to rise with each of the first `rising` features."""
+    hidden, output = zip(*(_fit_once(pairs, rising, units) for _ in range(_FITS)), strict=True)
+    outputs = np.array(output) / _FITS
+    last = np.append(outputs[:, :-1], outputs[:, -1].sum())
+    return Calibrator(np.hstack(hidden).round(4).tolist(), last.round(4).tolist())
 
 
 @torch.enable_grad()
-def fit(pairs: Pairs, rising: int, units: int) -> Calibrator:
-    """The ratio is made to rise with each of the first `rising` features."""
+def _fit_once(pairs: Pairs, rising: int, units: int) -> tuple[Floats, Floats]:
     mean, scale = pairs.features.mean(axis=0), pairs.features.std(axis=0) + 1e-3
     features = torch.tensor((pairs.features - mean) / scale, dtype=torch.float32)
     same, different = features[pairs.is_same], features[~pairs.is_same]
-    first, last = 0.1 * torch.randn(len(mean) + 1, units), torch.zeros(units + 1)
-    first[-1] = torch.linspace(-2, 1, units)
-    adam = torch.optim.Adam([first.requires_grad_(), last.requires_grad_()], 0.02)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, _STEPS)
+    same = same[torch.randperm(len(same))[:_ROWS]]
+    # The few strangers who come close matter most. All of them are kept, and a sample of the rest.
+    ranks = (-different[:, :rising].sum(1) - different[:, 0]).argsort().argsort()
+    chances = (_ROWS / 5 / (ranks + 1)).clamp(max=1)
+    is_kept = torch.rand(len(chances)) < chances
+    different, shares = different[is_kept], 1 / chances[is_kept] / len(chances)
+    raw = [0.3 * torch.randn(len(mean) + 1, units), 0.3 + 0.2 * torch.rand(units + 1)]
+    raw[0][-1] = torch.linspace(-3, 1, units)
+    search = torch.optim.LBFGS(
+        [layer.requires_grad_() for layer in raw], max_iter=_STEPS, line_search_fn="strong_wolfe"
+    )
 
-    def ratios(rows: torch.Tensor, count: int) -> torch.Tensor:
-        batch = rows[torch.randint(len(rows), (count,))]
-        return torch.tanh(batch @ first[:-1] + first[-1]) @ last[:-1] + last[-1]
+    def layers() -> tuple[torch.Tensor, torch.Tensor]:
+        first, last = raw
+        return (
+            torch.cat([first[:rising].square(), first[rising:]]),
+            torch.cat([last[:-1].square(), last[-1:]]),
+        )
 
-    for _ in range(_STEPS):
-        misses = functional.softplus(_THRESHOLDS - ratios(same, _BATCH // 2)).mean(1, keepdim=True)
-        accepts = functional.softplus(ratios(different, 2 * _BATCH) - _THRESHOLDS).mean(
-            1, keepdim=True
+    def loss() -> torch.Tensor:
+        first, last = layers()
+        own, others = (
+            torch.tanh(rows @ first[:-1] + first[-1]) @ last[:-1] + last[-1]
+            for rows in (same, different)
         )
-        loss = (misses * (-_THRESHOLDS / 2).exp() + accepts * (_THRESHOLDS / 2).exp()).mean()
-        adam.zero_grad()
-        torch.autograd.backward(
-            loss + 2e-4 * (first[:-1].square().sum() + last[:-1].square().sum())
-        )
-        adam.step()
-        schedule.step()
-        first.data[:rising].clamp_(min=0)
-        last.data[:-1].clamp_(min=0)
+        misses = functional.softplus(_THRESHOLDS - own).mean(1)
+        accepts = functional.softplus(others - _THRESHOLDS) @ shares
+        odds = _THRESHOLDS[:, 0].exp()
+        cost = (misses / odds.clamp(max=1) + accepts * odds.clamp(min=1)).mean()
+        cost = cost + _DECAY * (first[:-1].square().sum() + last[:-1].square().sum())
+        search.zero_grad()
+        torch.autograd.backward(cost)
+        return cost
+
+    search.step(loss)  # type: ignore[no-untyped-call]
+    first, last = layers()
     weights = first.detach().numpy().astype(float)
     hidden = np.vstack([weights[:-1] / scale[:, None], weights[-1] - (mean / scale) @ weights[:-1]])
-    return Calibrator(
-        hidden.round(4).tolist(), last.detach().numpy().astype(float).round(4).tolist()
-    )
+    return hidden, last.detach().numpy().astype(float)

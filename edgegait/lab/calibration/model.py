@@ -21,8 +21,8 @@ from edgegait.recognition.cohort import Cohort
 FEWEST_PEOPLE = 8
 COHORT = 600
 _COHORT_SEED = 10_000_000
-_CAMERA_DIRECTIONS = 8
-_EPISODES = 25  # at each door
+_DIRECTIONS, _CAMERA_WEIGHT = 32, 2
+_FLOOR = 6  # A direction with this many times the mean variance is halved.
 
 
 def cohort_of(model: GaitModel, meshes: MeshPeople | None) -> Cohort:
@@ -40,10 +40,18 @@ def cohort_of(model: GaitModel, meshes: MeshPeople | None) -> Cohort:
     return Cohort.of(np.array(vectors), f"{COHORT} {'meshes' if meshes else 'capsules'} 1")
 
 
-def with_cameras(cohort: Cohort, doors: Sequence[Door]) -> Cohort:
-    means = [door.embeddings["vector"][door.camera == 0].mean(axis=0) for door in doors]
-    chief = np.linalg.svd(means, full_matrices=False)[2][:_CAMERA_DIRECTIONS]
-    return msgspec.structs.replace(cohort, cameras=chief.astype(float).round(4).tolist())
+def with_nuisance(cohort: Cohort, doors: Sequence[Door]) -> Cohort:
+    """The directions in which doors differ, and in which one person's walks at a door do."""
+    means, changes = [], []
+    for door in doors:
+        vectors, people = (v[door.camera == 0] for v in (door.embeddings["vector"], door.person))
+        means.append(vectors.mean(axis=0))
+        changes += [(own := vectors[people == p]) - own.mean(axis=0) for p in np.unique(people)]
+    cameras, days = (rows.T @ rows / len(rows) for rows in (np.array(means), np.vstack(changes)))
+    variances, axes = np.linalg.eigh(_CAMERA_WEIGHT * cameras + days)
+    shares = variances / (variances + _FLOOR * variances.mean())
+    directions = (axes * np.sqrt(shares.clip(0))).T[-_DIRECTIONS:]
+    return msgspec.structs.replace(cohort, nuisance=directions.astype("<f2").tobytes())
 
 
 def decision_metadata(
@@ -55,10 +63,8 @@ def decision_metadata(
             f"calibration needs {FEWEST_PEOPLE} validation people or more, not {people}"
         )
     rng = np.random.default_rng(0)
-    made = [
-        *islice(real_doors(model, walks, rng), doors),
-        *islice(rendered_doors(model, meshes, rng), doors),
-    ]
-    cohort = with_cameras(cohort_of(model, meshes), made)
-    carried = {"cohort": cohort, "calibration": fit_gait(made, cohort, _EPISODES, rng)}
+    real = list(islice(real_doors(model, walks, rng), doors))
+    rendered = list(islice(rendered_doors(model, meshes, rng), doors // 2 + 1))
+    cohort = with_nuisance(cohort_of(model, meshes), real + rendered)
+    carried = {"cohort": cohort, "calibration": fit_gait(real, rendered, cohort, rng)}
     return {key: msgspec.json.encode(value).decode() for key, value in carried.items()}

@@ -35,6 +35,7 @@ _SPOILS: dict[str, Callable[[Image], Image]] = {
     "tiny": lambda photo: cv2.resize(photo, None, fx=0.17, fy=0.17, interpolation=cv2.INTER_AREA),
 }
 _ENROLLED_AT = {170: (562, 168), 280: (480, 185), 380: (404, 148), 520: (456, 160), 640: (470, 135)}
+_SEEN_BEFORE = {280: (236, 615, 160)}  # a frame and a place, before being hidden; model-labelled
 _GLASS_DOOR = 210  # left of this column, ChokePoint's people are seen again, reflected
 
 
@@ -199,7 +200,9 @@ def chokepoint(bench: Bench) -> Iterator[Figure]:
     for index, (x, y) in _ENROLLED_AT.items():
         spot = Box(x, y, x + 1, y + 1)
         found = _models(bench).embeddings_in(frames[index][0][spot.grown(50, 50).pixels])
-        enrolled[str(index)], places[index + 1] = found[0][1], spot
+        enrolled[str(index)], places[index + 1] = found[0][1], (str(index), spot)
+    for name, (index, x, y) in _SEEN_BEFORE.items():
+        places |= dict.fromkeys(range(index, index + 4), (str(name), Box(x, y, x + 1, y + 1)))
     truth, visits, reflected = {}, [], set()
     with door_with(bench, {}, enrolled) as door:
         for index, (frame, seconds) in enumerate(frames):
@@ -209,9 +212,9 @@ def chokepoint(bench: Bench) -> Iterator[Figure]:
                 assert case.face
                 box = Box(*(round(side * zoom) for side in case.face.box))
                 if index in places and box.grown(box.width // 2, box.height // 2).overlap(
-                    places[index]
+                    places[index][1]
                 ):
-                    truth[case.id] = str(index - 1)
+                    truth[case.id] = places[index][0]
                 if box.right < _GLASS_DOOR:
                     reflected.add(case.id)
         visits += door.finish()

@@ -31,8 +31,8 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     # This share of cameras distort. Each camera sees half of a batch's real or rendered people.
     odd_camera: Share = 0.4
     head_steps: Count = 6000
-    # The calibrators are fitted on this many doors of real people, and as many of rendered ones.
-    doors: Count = 60
+    # The calibrators are fitted on this many doors of real people, and half as many rendered.
+    doors: Count = 100
     # A shipped model's name, or an .onnx file, gives the first weights in place of random ones.
     start_from: str | None = None
     plain: Share = 0  # This share of cycles is not augmented. The shares below apply to the rest.
