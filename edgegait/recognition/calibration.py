@@ -19,8 +19,8 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-# Calibrators are fitted to simulated doors, and real ones surprise them, most of all while they
-# know few people and few walks. So a ratio in favour is lowered by a margin, chosen on real footage.
+# Calibrators are fitted to simulated doors. Real ones surprise them, most of all while they know few
+# people and few walks. So a ratio in favour is lowered by a margin, chosen on real footage.
 _MARGIN, _FEW_PEOPLE_MARGIN, _FEW_WALKS_MARGIN = 0.25, 1.0, 0.6
 
 
@@ -35,8 +35,8 @@ class GaitCalibration(Struct, frozen=True):
         has_walk, features = compare_bodies(probe, comparison.shortlist)
         ratios[has_walk] += self.body(features)
         everyone[comparison.people] = ratios
-        margin = _MARGIN + _FEW_PEOPLE_MARGIN / (1 + comparison.site_people)
-        margin += _FEW_WALKS_MARGIN / gallery.counts
+        for_people = _FEW_PEOPLE_MARGIN / (1 + comparison.site_people)
+        margin = _MARGIN + for_people + _FEW_WALKS_MARGIN / gallery.counts
         return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / (2 * margin)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
