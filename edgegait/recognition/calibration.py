@@ -19,7 +19,7 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-# Calibrators are fitted to simulated doors. Real ones surprise them, most of all while they know few
+# Calibrators are fitted to simulated doors. Real ones surprise them, most of all with few
 # people and few walks. So a ratio in favour is lowered by a margin, chosen on real footage.
 _MARGIN, _FEW_PEOPLE_MARGIN, _FEW_WALKS_MARGIN = 0.25, 1.0, 0.6
 

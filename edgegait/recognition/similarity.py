@@ -41,12 +41,14 @@ class GaitComparer:
         rows["vector"] = unit(cohort.cleared(rows["vector"]))
         self._cleared = Gallery(gallery.names, gallery.owners, rows)
         totals, counts = gallery.total(rows["vector"]), gallery.counts
-        self._means = unit(totals)
+        self._vectors = np.ascontiguousarray(rows["vector"])
+        self._means = unit(
+            np.array([_mean(own) for own in np.split(self._vectors, gallery.firsts[1:])])
+        )
         self._sum = self._means.sum(axis=0)
         agreement = (np.square(totals).sum(axis=1) - counts) / (counts * (counts - 1)).clip(1)
         self._agreement = (agreement - _USUAL_AGREEMENT) * (counts > 1)
         self._about = np.column_stack([1 / counts, counts == 1, gallery.best(rows["quality"])])
-        self._vectors = np.ascontiguousarray(rows["vector"])
 
     def compare(self, probe: Embedding, passers_by: Pool) -> Comparison:
         vector, passing = self._cohort.cleared(np.array([probe["vector"], passers_by.mean]))
@@ -87,6 +89,11 @@ class GaitComparer:
         for index, column in enumerate(columns):
             features[:, index] = column
         return Comparison(people, near, np.hstack([features, self._about[people]]), others)
+
+
+def _mean(walks: Floats) -> Floats:
+    """Walks that repeat each other share a vote, so that an outfit seen once is not drowned."""
+    return np.asarray(1 / np.square(walks @ walks.T).sum(axis=1).clip(1) @ walks)
 
 
 def _strips(vectors: Floats) -> Floats:
