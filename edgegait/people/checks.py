@@ -24,7 +24,7 @@ from edgegait.roster.names import folded
 from edgegait.roster.records import STORED, NewWalk, Photo
 
 # Log ratios, of being the same person against being another.
-_PLAINLY_OTHER, _DOUBTFUL = -4.5, 0.5
+_PLAINLY_OTHER, _DOUBTFUL = -4.5, 2
 _SURELY_COST = 500
 
 Stored = list[tuple[str, bytes]]

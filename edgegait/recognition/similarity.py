@@ -42,9 +42,8 @@ class GaitComparer:
         self._cleared = Gallery(gallery.names, gallery.owners, rows)
         totals, counts = gallery.total(rows["vector"]), gallery.counts
         self._vectors = np.ascontiguousarray(rows["vector"])
-        self._means = unit(
-            np.array([_mean(own) for own in np.split(self._vectors, gallery.firsts[1:])])
-        )
+        by_person = np.split(self._vectors, gallery.firsts[1:])
+        self._means = unit(np.array(list(map(_mean, by_person))))
         self._sum = self._means.sum(axis=0)
         agreement = (np.square(totals).sum(axis=1) - counts) / (counts * (counts - 1)).clip(1)
         self._agreement = (agreement - _USUAL_AGREEMENT) * (counts > 1)
@@ -68,7 +67,8 @@ class GaitComparer:
         overall = (seen * _strips(means - site)).sum(axis=2)
         cadence = np.exp(-(((walks["log_period"] - probe["log_period"]) / _CADENCE_SPREAD) ** 2))
         # How widely the other people's similarities spread says how high a stranger's may be.
-        squares = np.square((self._means - self._sum / everyone) @ (vector - self._sum / everyone))
+        dots = self._means @ (vector - self._sum / everyone)
+        squares = np.square(dots - dots.sum() / everyone)
         spread = np.sqrt((squares.sum() - squares[people]).clip(0) / (everyone - 1 + _PRIOR_PEOPLE))
         columns: tuple[Floats | float, ...] = (
             near.best(_soft_maximum(each)),

@@ -51,17 +51,20 @@ def fit(pairs: Pairs, rising: int, units: int) -> Calibrator:
     return Calibrator(np.hstack(hidden).round(4).tolist(), last.round(4).tolist())
 
 
+def _closest(rows: torch.Tensor, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The highest scoring rows and a sample of the rest, with the share that each stands for."""
+    chances = (_ROWS / 5 / ((-scores).argsort().argsort() + 1)).clamp(max=1)
+    is_kept = torch.rand(len(chances)) < chances
+    return rows[is_kept], 1 / chances[is_kept] / len(chances)
+
+
 @torch.enable_grad()
 def _fit_once(pairs: Pairs, rising: int, units: int) -> tuple[Floats, Floats]:
     mean, scale = pairs.features.mean(axis=0), pairs.features.std(axis=0) + 1e-3
     features = torch.tensor((pairs.features - mean) / scale, dtype=torch.float32)
     same, different = features[pairs.is_same], features[~pairs.is_same]
     same = same[torch.randperm(len(same))[:_ROWS]]
-    # The few strangers who come close matter most. All of them are kept, and a sample of the rest.
-    ranks = (-different[:, :rising].sum(1) - different[:, 0]).argsort().argsort()
-    chances = (_ROWS / 5 / (ranks + 1)).clamp(max=1)
-    is_kept = torch.rand(len(chances)) < chances
-    different, shares = different[is_kept], 1 / chances[is_kept] / len(chances)
+    different, shares = _closest(different, different[:, :rising].sum(1) + different[:, 0])
     raw = [0.3 * torch.randn(len(mean) + 1, units), 0.3 + 0.2 * torch.rand(units + 1)]
     raw[0][-1] = torch.linspace(-3, 1, units)
     search = torch.optim.LBFGS(
@@ -69,6 +72,7 @@ def _fit_once(pairs: Pairs, rising: int, units: int) -> tuple[Floats, Floats]:
     )
 
     def layers() -> tuple[torch.Tensor, torch.Tensor]:
+        """Weights that must be positive are fitted as their square roots."""
         first, last = raw
         return (
             torch.cat([first[:rising].square(), first[rising:]]),

@@ -21,7 +21,7 @@ _FLOOR = 2  # A direction with this many times the mean variance has its varianc
 # These weigh the scatter matrices. The views of real people weigh 1, as do those of rendered people
 # if there are no real ones.
 _OUTFITS, _RENDERED_VIEWS, _POOR_MASKS = 0.4, 0.3, 0.3
-_RENDERING = 0.005  # With more, the cohort normalises rendered look-alikes too weakly.
+_RENDERING = 0.005  # for the direction that tells rendered people from real ones
 
 
 class NearIdentity(nn.Module):
