@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from edgegait.compute.arrays import Floats
+from edgegait.compute.arrays import Floats, Integers
 from edgegait.compute.runtime import shipped
 from edgegait.errors import InputError
 from edgegait.gait.embedding import Embedding
@@ -19,9 +19,7 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-# Calibrators are fitted to simulated doors. Real ones surprise them, most of all with few
-# people and few walks. So a ratio in favour is lowered by a margin, chosen on real footage.
-_MARGIN, _FEW_PEOPLE_MARGIN, _FEW_WALKS_MARGIN = 0.25, 1.0, 0.6
+_HEAD_ON = 0.35
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -35,8 +33,7 @@ class GaitCalibration(Struct, frozen=True):
         has_walk, features = compare_bodies(probe, comparison.shortlist)
         ratios[has_walk] += self.body(features)
         everyone[comparison.people] = ratios
-        for_people = _FEW_PEOPLE_MARGIN / (1 + comparison.site_people)
-        margin = _MARGIN + for_people + _FEW_WALKS_MARGIN / gallery.counts
+        margin = _margin(comparison.site_people, gallery.counts, float(probe["side_on"]))
         return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / (2 * margin)))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
@@ -44,6 +41,16 @@ class GaitCalibration(Struct, frozen=True):
         gallery = Gallery([""], np.zeros(1, int), a[None])
         comparison = GaitComparer(gallery, cohort).compare(b, Pool())
         return bool(self.log_ratios(b, gallery, comparison)[0] < _UNLIKE_MOMENTS_LATER)
+
+
+def _margin(others: float, walks: Integers, side_on: float) -> Floats:
+    """By how much a ratio in a person's favour is lowered. The terms were chosen on footage.
+
+    Calibrators are fitted to simulated doors, and others surprise them most with few people to
+    compare, with few walks, and with a wardrobe seen head-on, where an outline is mostly clothes.
+    """
+    wardrobe = (walks - 4).clip(0, 4) * (side_on < _HEAD_ON)
+    return np.asarray(0.25 + 1 / (1 + others) + 0.6 / walks + 0.35 * wardrobe)
 
 
 def calibration_in(model: GaitModel) -> GaitCalibration:
