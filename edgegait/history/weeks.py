@@ -11,7 +11,7 @@ from statistics import median, mode
 
 from edgegait.history.records import Stride
 
-_LEAST_CHANGE = {"pace": 0.08, "cadence": 0.05, "symmetry": 0.1}  # as shares of the earlier level
+_LEAST_CHANGE = {"pace": 0.08, "cadence": 0.04, "symmetry": 0.1}  # as shares of the earlier level
 _FEWEST_WALKS, _FEWEST_WEEKS, _LASTING_WEEKS, _COMPARED_WEEKS = 3, 5, 2, 26
 _STANDARD_ERRORS = 3
 # A median's standard error, in median absolute deviations of normally spread values.
@@ -69,7 +69,7 @@ def _middle(values: list[float]) -> float | None:
 
 
 def _lasting_change(weeks: list[list[float]], least: float) -> float | None:
-    """Each of the last weeks must differ from the first third, by more than chance explains."""
+    """The last weeks must differ from the first third beyond chance, and each by half `least`."""
     weeks = [week for week in weeks[-_COMPARED_WEEKS:] if len(week) >= _FEWEST_WALKS]
     if len(weeks) < _FEWEST_WEEKS:
         return None
@@ -78,8 +78,8 @@ def _lasting_change(weeks: list[list[float]], least: float) -> float | None:
     level, shift = median(earlier), median(later) - median(earlier)
     deviation = median(abs(value - median(part)) for part in (earlier, later) for value in part)
     error = _ERROR_PER_DEVIATION * deviation * math.sqrt(1 / len(earlier) + 1 / len(later))
-    lasts = all(
-        math.copysign(1, shift) * (median(week) - level) >= least * level
+    lasts = abs(shift) >= least * level and all(
+        math.copysign(2, shift) * (median(week) - level) >= least * level
         for week in weeks[-_LASTING_WEEKS:]
     )
     return round(shift / level, 3) if lasts and abs(shift) > _STANDARD_ERRORS * error else None

@@ -88,7 +88,7 @@ def _visits(
 def slowing(bench: Bench) -> Iterator[Figure]:
     """Rendered people walk to a door that is not calibrated, so that only cadence can tell."""
     with door_with(bench, {}) as pipeline:
-        for note, loss, walkers in ("slowing", _SLOWING, _WALKERS // 4), ("steady", 0, _WALKERS):
+        for note, loss, walkers in ("slowing", _SLOWING, _WALKERS // 2), ("steady", 0, _WALKERS):
             records = (list(_strides(pipeline, 300 + person, loss)) for person in range(walkers))
             yield Figure.share(f"{note}: flagged", (bool(walking("", r).changes) for r in records))
 
