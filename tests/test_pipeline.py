@@ -174,7 +174,7 @@ def test_a_child_is_a_person(pipeline):
 
 
 def test_roster_changes_are_picked_up_and_can_withdraw_a_name(pipeline, edgegait, clip):
-    edgegait("enrol", "new", clip(STRANGER, 0), "--consent", "identity")
+    edgegait("enrol", "new", clip(STRANGER, 0), clip(STRANGER, 1), "--consent", "identity")
     frames = film(approach(STRANGER, 2))
     decided = next(visit for frame in frames for visit in pipeline.process(*frame))
     edgegait("forget", "new")

@@ -62,8 +62,8 @@ class Tracklet:
 
     @property
     def cycle_s(self) -> float:
-        """The first periods are measured on little of the walk, so the last third of them count."""
-        return median(list(self.periods)[2 * len(self.periods) // 3 :]) / 1000
+        """The first periods are measured on little of the walk, so the later ones count."""
+        return median(list(self.periods)[-max(len(self.periods) // 3, 3) :]) / 1000
 
     @property
     def doubt(self) -> Reason | None:
