@@ -77,9 +77,9 @@ def press(page, name):
 
 def tap(page, *points):
     expect(page.locator("#picture")).to_have_js_property("naturalWidth", 640)
-    box = page.locator("#marks").bounding_box()
+    box = (marks := page.locator("#marks")).bounding_box()
     for x, y in points:
-        page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
+        marks.click(position={"x": x * box["width"], "y": y * box["height"]})
 
 
 def says(page, words):

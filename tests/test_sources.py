@@ -138,7 +138,7 @@ def assert_same_visit(edgegait, home, clip):
         visit = visit_in(path)
         assert visit["person"] == clean["person"] == "one"
         assert visit["start_s"] == pytest.approx(clean["start_s"], abs=0.25)
-        assert cadence(visit) == pytest.approx(cadence(clean), rel=0.03)
+        assert cadence(visit) == pytest.approx(cadence(clean), rel=0.06)  # each within 3%
 
     def cadence(visit):
         return visit["traits"]["cadence"]["value"]

@@ -108,7 +108,8 @@ for (const undo of all("[data-undo-point]")) {
   };
 }
 for (const choice of all("[data-tool]")) choice.onclick = () => choose(tool === choice.dataset.tool ? null : choice.dataset.tool);
-for (const step of all("#steps details")) step.ontoggle = () => step.open || choose(null);
+// This event comes late, so by then a tool of the next step may have been chosen.
+for (const step of all("#steps details")) step.ontoggle = () => !step.open && step.querySelector(`[data-tool=${tool}]`) && choose(null);
 $("#camera").onchange = () => choose(null);
 addEventListener("hashchange", () => choose(null));
 
