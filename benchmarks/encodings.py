@@ -48,7 +48,7 @@ def encode(frames, path, rate, interval_s):
     }
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", FPS, options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
         file.mux(stream.encode())

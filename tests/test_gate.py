@@ -39,9 +39,9 @@ def encoded(path, frames, key_s=2, codec="libx264", **options):
         options = {"preset": "veryfast", "sc_threshold": "0", "bf": "0", "crf": "18"} | options
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, FPS, {"g": str(key_s * FPS)} | options)
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         if codec == "mjpeg":
-            stream.pix_fmt = "yuvj420p"
+            stream.codec_context.pix_fmt = "yuvj420p"
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
         file.mux(stream.encode())

@@ -40,6 +40,13 @@ def test_any_file_name_works(clip, tmp_path, monkeypatch, name):
     assert next(open_source(name).frames())[0].shape == (240, 320, 3)
 
 
+def test_tags_that_are_not_utf8_do_no_harm(clip, tmp_path):
+    title = os.fsdecode(b"title=Entr\xe9e")
+    tagged = converted(clip(1, 0), tmp_path / "a.avi", f"-metadata {title} -metadata:s:v {title}")
+    assert b"Entr\xe9e" in tagged.read_bytes()
+    assert next(open_source(str(tagged)).frames())[0].shape == (240, 320, 3)
+
+
 def test_frames_in_a_folder_go_by_their_numbers(folder):
     (folder / "._f1.png").write_text("left by macOS")
     source = open_source(pictures(folder, "f1.png", "f2.PNG", "f10.png"), Settings(folder_fps=10))

@@ -76,7 +76,7 @@ class FileDemuxer:
         # The prefix stops FFmpeg from reading `a:b` as a protocol, and a playlist may name no URL.
         options = LIMITS | {"protocol_whitelist": "file", "pattern_type": "none"}
         try:
-            return av.open(f"file:{self._path}", options=options, metadata_errors="replace")
+            return _container(f"file:{self._path}", options=options)
         except av.FFmpegError as error:
             raise self._refusal() from error
 
@@ -87,7 +87,7 @@ class FileDemuxer:
 def stream_packets(name: str, url: str, tls: dict[str, str]) -> Iterator[Packet]:
     options = LIMITS | tls | {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
     try:
-        container = av.open(url, options=options, timeout=_TIMEOUTS_S, metadata_errors="replace")
+        container = _container(url, options=options, timeout=_TIMEOUTS_S)
     except av.FFmpegError as error:
         raise InputError(f"{name}: {_cause(error, is_secure=bool(tls))}") from None
     with container:
@@ -102,7 +102,7 @@ def camera_packets(device: str, size: Size | None) -> Iterator[Packet]:
     options = {"video_size": f"{size[0]}x{size[1]}"} if size else {}
     for wish in {"input_format": "mjpeg"}, {}:
         try:
-            container = av.open(device, format="v4l2", container_options=options | wish)
+            container = _container(device, format="v4l2", container_options=options | wish)
         except av.FFmpegError:
             continue
         with container:
@@ -130,6 +130,14 @@ def first_frame(path: Path) -> Image:
 
 def has_one_frame(path: Path) -> bool:
     return sum(bool(packet.size) for packet in islice(FileDemuxer(path).packets(), 2)) == 1
+
+
+def _container(address: str, **arguments: Any) -> InputContainer:
+    # PyAV before 19, which is all that Python 3.10 gets, would refuse tags that are not UTF-8.
+    if int(av.__version__.partition(".")[0]) < 19:
+        arguments["metadata_errors"] = "replace"
+    container: InputContainer = av.open(address, **arguments)
+    return container
 
 
 def _video_in(container: InputContainer, refusal: InputError) -> av.VideoStream:
