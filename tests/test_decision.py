@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from edgegait.recognition.decision import Cue, decide
@@ -46,6 +46,7 @@ def test_two_good_matches_are_too_close_to_call_and_the_better_is_the_likeliest(
 
 
 @given(PAIR, PAIR)
+@example((0, 5), (13, 0))
 def test_no_name_is_given_against_a_cue_or_at_a_higher_cost_only(gait, face):
     verdict = both(gait, face)
     alone = {decide([cue(*ratios)], 2).person for ratios in (gait, face)} - {None}

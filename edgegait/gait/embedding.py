@@ -23,13 +23,13 @@ _FIELDS = {
     "quality": (),  # the probability that the outlines are unspoilt
     "cycles": (),
     "place": (3,),  # the mean column and row of the feet, and the height, in pixels
-    "growth": (2,),  # sums for the slope of height against row: row by height, and row by row
+    "growth": (2, 3),  # the steps' scatter about `place`, for regressing height on column and row
     "step": (),  # how far the feet move in the picture with each step, in body heights
     "scene": (fingerprint.SIZE,),
 }
 EMBEDDING = np.dtype([(name, "f4", shape) for name, shape in _FIELDS.items()])
 PACKED = np.dtype([(name, "<f2", shape) for name, shape in _FIELDS.items()])
-LAYOUT = 2  # Stored embeddings are made again when this number changes.
+LAYOUT = 3  # Stored embeddings are made again when this number changes.
 Embedding = NDArray[Any]  # one record of EMBEDDING, or an array of them
 
 
@@ -47,7 +47,7 @@ def embedding_of(cycles: Sequence[CycleFeatures], scene: Floats = fingerprint.UN
     vectors, periods, side_on, quality, steps, _ = map(np.array, zip(*cycles, strict=True))
     weights = (quality + 0.01) / (quality + 0.01).sum()
     place = weights @ steps.mean(axis=1)
-    _, rows, heights = ((steps - place) / place[2]).reshape(-1, 3).T
+    offsets = ((steps - place) / place[2]).reshape(-1, 3)
     strides = np.linalg.norm(steps[:, 1, :2] - steps[:, 0, :2], axis=1) / steps[..., 2].mean(axis=1)
     fields = (
         unit(weights @ vectors),
@@ -56,7 +56,7 @@ def embedding_of(cycles: Sequence[CycleFeatures], scene: Floats = fingerprint.UN
         weights @ quality,
         len(cycles),
         place,
-        (rows @ heights, rows @ rows),
+        offsets[:, :2].T @ offsets,
         weights @ strides,
         scene,
     )

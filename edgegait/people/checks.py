@@ -101,7 +101,7 @@ def _check(
         beliefs = [belief([cue], len(cue.names)) for cue in cues]
         rivals = [b for b in beliefs if b.person != name and is_worth(b.probability, USUAL_COST)]
         is_rivals = bool(own and rivals) and is_worth(rivals[0].probability, _SURELY_COST)
-        if ratio < _PLAINLY_OTHER or (is_rivals and ratio < 0):
+        if ratio < _PLAINLY_OTHER or (is_rivals and ratio < _DOUBTFUL):
             whose = f"{rivals[0].person}'s" if rivals else "someone else's"
             raise InputError(
                 f"{source}: this {kind.noun} is plainly {whose}, not {name}'s; nothing was enrolled"

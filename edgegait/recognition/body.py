@@ -10,35 +10,44 @@ from edgegait.recognition.gallery import Gallery
 from edgegait.vision.fingerprint import is_same_view
 
 SIMILARITIES = 2
-# A body grows as its feet move down the picture, by its height over the camera's for each row.
-# Walks that come nearer show this slope, and others leave it at the prior.
-_USUAL_SLOPE, _SLOPE_SPREAD = 0.85, 0.35
-_NOISE = 0.012  # of a measured height, in body heights
-_ACROSS = 0.015  # the further noise for each body height to the side, from lens and ground
+_NOISE = 0.01  # of a measured height, in body heights, until the roster shows the camera's own
+# A body grows as its feet move down the picture, by its height over the camera's for each row, and
+# hardly at all as they move across. These priors on the two slopes hold until walks show them.
+_SLOPES, _SLOPE_SPREADS = np.array([0, 0.85]), np.array([0.04, 0.35])
+_PRIOR = np.column_stack([np.eye(2), _SLOPES]) * (_NOISE / _SLOPE_SPREADS[:, None]) ** 2
 
 
 def compare_bodies(probe: Embedding, gallery: Gallery) -> tuple[Floats, Floats]:
     """Which people have a walk from the probe's view, and the features for each of those."""
     walks, place = gallery.rows, probe["place"]
-    across, down, taller = ((place - walks["place"]) * 2 / (place[2] + walks["place"][:, 2:])).T
-    rise, run = (walks["growth"] + probe["growth"]).T
-    prior = (_NOISE / _SLOPE_SPREAD) ** 2
-    error = taller - down * (rise + prior * _USUAL_SLOPE) / (run + prior)
-    variance = _NOISE**2 * (1 + down**2 / (run + prior)) + (_ACROSS * across) ** 2
-    weights = is_same_view(walks["scene"], probe["scene"]) * walks["quality"] / variance
+    weights = is_same_view(walks["scene"], probe["scene"]) * walks["quality"]
+    growth = gallery.total(weights[:, None, None] * walks["growth"]) + probe["growth"] + _PRIOR
+    offsets = (place - walks["place"]) * 2 / (place[2] + walks["place"][:, 2:])
+    errors, leverage = _unexplained(offsets, growth[gallery.owners])
+    weights = weights / (1 + leverage)
     totals = gallery.total(weights)
     has_walk = totals > 0
-
-    def mean(values: Floats) -> Floats:
-        return np.asarray(gallery.total(weights * values)[has_walk] / totals[has_walk])
-
+    # Each walk counts by its closeness, so one in a hat or with a bad outline spoils nothing.
+    closeness = 1 / (np.square(errors.clip(-0.2, 0.2)) + (_NOISE / 2) ** 2)
     stride = np.log((probe["step"] + 0.01) / (walks["step"] + 0.01))
-    columns = (
-        -np.abs(mean(error)).clip(0, 0.2),
-        -np.abs(mean(stride)).clip(0, 0.5),
-        np.sqrt(mean(variance)).clip(0, 0.1),
-        mean(np.abs(down)).clip(0, 0.5),
-        np.full(has_walk.sum(), probe["side_on"]),
-        np.full(has_walk.sum(), probe["quality"]),
+    sums = gallery.total((weights * np.array([closeness, errors, stride, leverage])).T)
+    closeness, error, stride, leverage = sums.T / totals.clip(1e-9)
+    # How well each person's own walks agree shows how exactly this camera measures.
+    scatter = weights @ np.abs(errors - error[gallery.owners]).clip(0, 4 * _NOISE)
+    noise = (scatter + _NOISE) / ((totals - 1).clip(0).sum() + 1)
+    columns = np.broadcast_arrays(
+        np.log1p(closeness),
+        -np.abs(stride).clip(0, 0.5),
+        np.log(noise),
+        np.log1p(leverage),
+        probe["side_on"],
+        probe["quality"],
     )
-    return has_walk, np.array(columns).T
+    return has_walk, np.array(columns).T[has_walk]
+
+
+def _unexplained(offsets: Floats, growth: Floats) -> tuple[Floats, Floats]:
+    """Each change of height, less that which the feet's move explains, and the fit's leverage."""
+    moves, taller = offsets[:, :2], offsets[:, 2]
+    levers = np.linalg.solve(growth[..., :2], moves[..., None])[..., 0]
+    return taller - (levers * growth[..., 2]).sum(axis=1), (levers * moves).sum(axis=1)

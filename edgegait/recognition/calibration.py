@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import msgspec
 import numpy as np
 from msgspec import Struct
@@ -20,6 +22,8 @@ from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
 _HEAD_ON = 0.35
+_BODY_CREDIT = 0.6  # In full, a matching height would name too many look-alikes.
+_MARGIN_ONSET = 3.2  # It exceeds every margin, so a better match never gets a lower ratio.
 
 
 class GaitCalibration(Struct, frozen=True):
@@ -31,10 +35,11 @@ class GaitCalibration(Struct, frozen=True):
         ratios = self.gait(comparison.features)
         everyone = np.full(len(gallery.names), ratios.min())
         has_walk, features = compare_bodies(probe, comparison.shortlist)
-        ratios[has_walk] += self.body(features)
+        body = self.body(features)
+        ratios[has_walk] += np.minimum(body, _BODY_CREDIT * body)
         everyone[comparison.people] = ratios
-        margin = _margin(comparison.site_people, gallery.counts, float(probe["side_on"]))
-        return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / (2 * margin)))
+        margin = _margin(gallery.counts, comparison.learnt, float(probe["side_on"]))
+        return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / _MARGIN_ONSET))
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
         """For two walks moments apart, which would be in the same clothes if they were one's."""
@@ -43,14 +48,16 @@ class GaitCalibration(Struct, frozen=True):
         return bool(self.log_ratios(b, gallery, comparison)[0] < _UNLIKE_MOMENTS_LATER)
 
 
-def _margin(others: float, walks: Integers, side_on: float) -> Floats:
+def _margin(walks: Integers, learnt: float, side_on: float) -> Floats:
     """By how much a ratio in a person's favour is lowered. The terms were chosen on footage.
 
-    Calibrators are fitted to simulated doors, and others surprise them most with few people to
-    compare, with few walks, and with a wardrobe seen head-on, where an outline is mostly clothes.
+    There the calibrators are too bold with few people to compare, and too shy with many. They are
+    too bold with few walks, the more so once the site is learnt, and head-on, where an outline is
+    mostly clothes and each further outfit gives a stranger another chance to match.
     """
-    wardrobe = (walks - 4).clip(0, 4) * (side_on < _HEAD_ON)
-    return np.asarray(0.25 + 1 / (1 + others) + 0.6 / walks + 0.35 * wardrobe)
+    door = np.maximum(1.2 - 1.5 * math.log(len(walks)) + 4 * learnt / walks, -1.5)
+    head_on = 0.35 * (walks - 4).clip(0, 4) * (side_on < _HEAD_ON)
+    return np.asarray(door + 1 / walks + head_on)
 
 
 def calibration_in(model: GaitModel) -> GaitCalibration:

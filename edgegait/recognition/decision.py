@@ -16,7 +16,7 @@ from edgegait.compute.arrays import Floats
 from edgegait.config import USUAL_COST
 from edgegait.events import Likeliest, Reason, Status
 
-FALSE_ALARM_COST = 12.0  # in missed alarms, as `false_accept_cost` is in missed names
+FALSE_ALARM_COST = 10.0  # in missed alarms, as `false_accept_cost` is in missed names
 _EARLY_COST = 3  # A walk under way is judged at every step, so a mistake has several chances.
 
 
@@ -97,7 +97,8 @@ def _veto(
     """The cases that no calibrator was fitted to, in which its ratios cannot be trusted."""
     if len(cues) > 1:
         alone = [belief([cue], enrolled) for cue in cues]
-        named = {b.person for b in alone if is_worth(b.probability, cost)}
+        # A higher cost must not hide a disagreement, and so give a name.
+        named = {b.person for b in alone if is_worth(b.probability, min(cost, USUAL_COST))}
         if len(named | {verdict.person} - {None}) > 1 or (named and verdict.status == "stranger"):
             return "face and gait disagree"
     elif spoilt == "changing light" or (spoilt and verdict.status != "known"):

@@ -2,7 +2,8 @@
 
 A camera moves everybody's vectors the same way. So before a walk is compared with a person, both
 are cleared of the directions that cameras and days usually take, and then of the site's mean: that
-of the other enrolled people and of the passers-by.
+of the other enrolled people and of the passers-by. People also look more alike at some doors than
+at others, so a similarity is measured in the spread of the passers-by's.
 """
 
 from __future__ import annotations
@@ -18,11 +19,11 @@ from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.site import Pool
 
 SIMILARITIES = 3  # how many of the features, from the first, rise with a better match
-ENOUGH_PEOPLE = 3  # With fewer others to compare with, more passers-by would help.
 _SHORTLIST = 12
-_PRIOR_PEOPLE = 4  # The mean of a few people is shrunk, as if so many more had been at zero.
+_PRIOR_PEOPLE = 8  # The mean of a few people is shrunk, as if so many more had been at zero.
 _SHARPNESS = 4  # Near 0 all strips would count alike. The higher it is, the more the best do.
 _CADENCE_SPREAD = 0.06
+_USUAL_SPREAD, _PRIOR_PAIRS = 0.095, 16  # The spread is shrunk likewise, towards a usual one.
 _USUAL_AGREEMENT = 0.6  # the cosine between two of one person's walks
 
 
@@ -30,19 +31,19 @@ class Comparison(NamedTuple):
     people: Integers  # the shortlist, as indices into the gallery
     shortlist: Gallery
     features: Floats  # a row for each of them
-    site_people: float  # how many different people the site's mean is worth
+    passers: float  # how many different people the passers-by are worth to this walk
+    learnt: float  # the share of the spread that comes from them
 
 
 class GaitComparer:
     def __init__(self, gallery: Gallery, cohort: Cohort) -> None:
-        self.gallery, self._cohort = gallery, cohort
+        self._cohort = cohort
         self._roster_mean = unit(gallery.total(gallery.rows["vector"])).mean(axis=0)
         rows = gallery.rows.copy()
         rows["vector"] = unit(cohort.cleared(rows["vector"]))
-        self._cleared = Gallery(gallery.names, gallery.owners, rows)
+        self.gallery = Gallery(gallery.names, gallery.owners, rows)
         totals, counts = gallery.total(rows["vector"]), gallery.counts
-        self._vectors = np.ascontiguousarray(rows["vector"])
-        by_person = np.split(self._vectors, gallery.firsts[1:])
+        by_person = np.split(rows["vector"], gallery.firsts[1:])
         self._means = unit(np.array(list(map(_mean, by_person))))
         self._sum = self._means.sum(axis=0)
         agreement = (np.square(totals).sum(axis=1) - counts) / (counts * (counts - 1)).clip(1)
@@ -50,34 +51,32 @@ class GaitComparer:
         self._about = np.column_stack([1 / counts, counts == 1, gallery.best(rows["quality"])])
 
     def compare(self, probe: Embedding, passers_by: Pool) -> Comparison:
-        vector, passing = self._cohort.cleared(np.array([probe["vector"], passers_by.mean]))
-        vector, everyone = unit(vector), len(self._means)
-        people = np.arange(everyone)
+        vector, passers, total = self._at_site(probe, passers_by)
+        people = np.arange(everyone := len(self._means))
         if everyone > _SHORTLIST:
-            rough = self.gallery.best(self._vectors @ vector)
+            rough = self.gallery.best(self.gallery.rows["vector"] @ vector)
             people = np.sort(np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST])
-        near, means = self._cleared.only(people), self._means[people]
+        near, means = self.gallery.only(people), self._means[people]
         walks = near.rows
 
-        passers = passers_by.people(self._roster_mean)
-        others = everyone - 1 + passers
-        site = (self._sum - means + passers * passing) / np.float32(others + _PRIOR_PEOPLE)
+        site = (total - means) / np.float32(everyone - 1 + passers + _PRIOR_PEOPLE)
         seen = _strips(vector - site)
         each = (seen[near.owners] * _strips(walks["vector"] - site[near.owners])).sum(axis=2)
         overall = (seen * _strips(means - site)).sum(axis=2)
         cadence = np.exp(-(((walks["log_period"] - probe["log_period"]) / _CADENCE_SPREAD) ** 2))
-        # How widely the other people's similarities spread says how high a stranger's may be.
-        dots = self._means @ (vector - self._sum / everyone)
-        squares = np.square(dots - dots.sum() / everyone)
-        spread = np.sqrt((squares.sum() - squares[people]).clip(0) / (everyone - 1 + _PRIOR_PEOPLE))
+        squares, pairs = passers * passers_by.scatter
+        spread = np.sqrt((squares + _PRIOR_PAIRS * _USUAL_SPREAD**2) / (pairs + _PRIOR_PAIRS))
+        # Passers-by count only as far as they have shown the spread. Their mean alone would make
+        # the calibrator bold at a door where everybody looks alike.
+        others = everyone - 1 + pairs
         columns: tuple[Floats | float, ...] = (
-            near.best(_soft_maximum(each)),
-            _soft_maximum(overall),
+            near.best(_soft_maximum(each)) / spread,
+            _soft_maximum(overall) / spread,
             near.best(cadence),
             # The rest say how much a given similarity is worth.
             1 / (1 + others),
             site @ vector,
-            spread,
+            _PRIOR_PAIRS / (_PRIOR_PAIRS + others),
             # With nobody else to compare, a person's own walks may differ by the camera's doing.
             self._agreement[people] * others / (1 + others),
             -near.best(-np.abs(walks["side_on"] - probe["side_on"])),
@@ -88,7 +87,24 @@ class GaitComparer:
         features = np.empty((len(people), len(columns)))
         for index, column in enumerate(columns):
             features[:, index] = column
-        return Comparison(people, near, np.hstack([features, self._about[people]]), others)
+        features = np.hstack([features, self._about[people]])
+        return Comparison(people, near, features, passers, pairs / (pairs + _PRIOR_PAIRS))
+
+    def scatter(self, walk: Embedding, passers_by: Pool) -> Floats:
+        """The sum of squares of a passer-by's cosines with the people, and its degrees of freedom.
+
+        The best cosine is left out, since the passer-by may be that person.
+        """
+        vector, passers, total = self._at_site(walk, passers_by)
+        site = total / np.float32(len(self._means) + passers + _PRIOR_PEOPLE)
+        rest = np.sort(unit(self._means - site) @ unit(vector - site))[:-1]
+        return np.array([len(rest) * rest.var(), len(rest) - 1] if len(rest) else [0, 0], "f4")
+
+    def _at_site(self, walk: Embedding, passers_by: Pool) -> tuple[Floats, float, Floats]:
+        """The walk's cleared vector, the passers-by's worth, and the sum of everybody's vectors."""
+        vector, passing = self._cohort.cleared(np.array([walk["vector"], passers_by.mean]))
+        passers = passers_by.people(self._roster_mean) * passers_by.relevance(walk)
+        return unit(vector), passers, self._sum + np.float32(passers) * passing
 
 
 def _mean(walks: Floats) -> Floats:

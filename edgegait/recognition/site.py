@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edgegait.compute.arrays import Floats, unit
-from edgegait.gait.embedding import PER_STRIP, STRIPS
+from edgegait.gait.embedding import PER_STRIP, STRIPS, Embedding
 from edgegait.vision import fingerprint
 
 FEWEST_WALKS = 5  # A sum over fewer says too much about one person to be saved.
@@ -15,6 +15,7 @@ LEAST_STRANGER = 0.3  # At a new door, half of all strangers are given less than
 _MEMORY = 100  # walks, after which the oldest fade
 _MOST_PEOPLE = 15
 _VIEWS = 3  # such as by day, by night, and before the camera was moved
+_FRAMING_REACH = 0.4
 _STEADY, _MOVED_COSINE = 0.5, 0.45
 
 
@@ -23,14 +24,19 @@ class Pool:
     """The passers-by of one camera view."""
 
     mean: Floats = field(default_factory=lambda: np.zeros(STRIPS * PER_STRIP, np.float32))
+    scatter: Floats = field(default_factory=lambda: np.zeros(2, np.float32))  # the comparer's
+    framing: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     weight: float = 0
     walks: int = 0
     scene: Floats = field(default_factory=lambda: np.zeros(fingerprint.SIZE, np.float32))
     scene_power: float = 0  # the mean squared length of the fingerprints whose mean is `scene`
 
-    def add(self, vector: Floats, weight: float, scene: Floats) -> None:
+    def add(self, walk: Embedding, scatter: Floats, weight: float) -> None:
         self.weight, self.walks = min(self.weight + weight, _MEMORY), self.walks + 1
-        self.mean = self.mean + (vector - self.mean) * np.float32(weight / self.weight)
+        step, scene = np.float32(weight / self.weight), walk["scene"]
+        self.mean = self.mean + (walk["vector"] - self.mean) * step
+        self.scatter = self.scatter + (scatter - self.scatter) * step
+        self.framing = self.framing + (_framing(walk) - self.framing) * step
         share = 1 / min(self.walks, _MEMORY)
         self.scene = self.scene + (scene - self.scene) * np.float32(share)
         self.scene_power += (float(scene @ scene) - self.scene_power) * share
@@ -44,6 +50,10 @@ class Pool:
         shared = max(float(self.mean @ roster_mean), 0)
         left = max(float(self.mean @ self.mean) - shared, 1e-6)
         return min((1 - shared) / left, self.weight, _MOST_PEOPLE)
+
+    def relevance(self, walk: Embedding) -> float:
+        """Those who cross the street say little about those who come up the path."""
+        return float(np.exp(-np.square((_framing(walk) - self.framing) / _FRAMING_REACH).sum()))
 
     def is_elsewhere(self, scene: Floats) -> bool:
         """Only a camera that has held still can be seen to have moved."""
@@ -61,11 +71,16 @@ class Site:
         """The pool of this view, or an empty one."""
         return next((pool for pool in self.pools if not pool.is_elsewhere(scene)), None) or Pool()
 
-    def learn(self, vector: Floats, scene: Floats, stranger: float) -> bool:
+    def learn(self, walk: Embedding, scatter: Floats, stranger: float) -> bool:
         """Residents make most visits, so a walk counts by how surely it is a `stranger`'s."""
-        if stranger <= LEAST_STRANGER or not np.isfinite(scene).all():
+        if stranger <= LEAST_STRANGER or not np.isfinite(walk["scene"]).all():
             return False
-        pool = self.pool(scene)
-        pool.add(vector, (stranger - LEAST_STRANGER) / (1 - LEAST_STRANGER), scene)
+        pool = self.pool(walk["scene"])
+        pool.add(walk, scatter, (stranger - LEAST_STRANGER) / (1 - LEAST_STRANGER))
         self.pools = [pool, *(other for other in self.pools if other is not pool)][:_VIEWS]
         return True
+
+
+def _framing(walk: Embedding) -> Floats:
+    """How side-on the walk was seen, and the log of how large."""
+    return np.array([walk["side_on"], np.log(walk["place"][2])])

@@ -22,7 +22,8 @@ _MIGRATIONS = [
             device TEXT NOT NULL, saved REAL NOT NULL, model TEXT NOT NULL REFERENCES cohorts,
             mean BLOB NOT NULL, weight REAL NOT NULL, walks INTEGER NOT NULL,
             scene BLOB NOT NULL, scene_power REAL NOT NULL)""",
-    ]
+    ],
+    [f"ALTER TABLE pools ADD {pair} BLOB DEFAULT x'{'00' * 8}'" for pair in ("scatter", "framing")],
 ]
 _NUMBER = "<f4"
 _log = logging.getLogger(__name__)
@@ -46,7 +47,8 @@ class SiteStore:
         try:
             with closing(SideDatabase(self._path, _MIGRATIONS)) as database:
                 rows = database.query(
-                    """SELECT model, cohort, mean, weight, walks, scene, scene_power
+                    """SELECT model, cohort, weight, walks, scene_power,
+                    mean, scene, scatter, framing
                     FROM pools JOIN cohorts USING (model) WHERE device =
                     (SELECT device FROM pools ORDER BY device = ? DESC, saved DESC)
                     ORDER BY pools.rowid""",
@@ -67,35 +69,32 @@ class SiteStore:
                 query("INSERT OR IGNORE INTO cohorts VALUES (?, ?)", self._model, cohort)
                 query("DELETE FROM pools WHERE device = ?", self._device)
                 for pool in pools:
-                    mean, scene = (
-                        part.astype(_NUMBER).tobytes() for part in (pool.mean, pool.scene)
-                    )
-                    row = mean, pool.weight, pool.walks, scene, pool.scene_power
+                    arrays = pool.mean, pool.scene, pool.scatter, pool.framing
                     query(
-                        "INSERT INTO pools VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        self._device,
-                        time.time(),
-                        self._model,
-                        *row,
+                        """INSERT INTO pools (device, saved, model, weight, walks, scene_power,
+                        mean, scene, scatter, framing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                        *(self._device, time.time(), self._model),
+                        *(pool.weight, pool.walks, pool.scene_power),
+                        *(array.astype(_NUMBER).tobytes() for array in arrays),
                     )
                 query("DELETE FROM cohorts WHERE model NOT IN (SELECT model FROM pools)")
         except StorageError as error:
             _log.warning("%s", error)
 
     def _pool(
-        self,
-        model: str,
-        cohort: bytes,
-        mean: bytes,
-        weight: float,
-        walks: int,
-        scene: bytes,
-        power: float,
+        self, model: str, cohort: bytes, weight: float, walks: int, power: float, *arrays: bytes
     ) -> Pool | None:
-        vector = np.frombuffer(mean, _NUMBER).reshape(Pool().mean.shape)
+        empty = Pool()
+        mean, scene, scatter, framing = (
+            np.frombuffer(stored, _NUMBER).reshape(like.shape)
+            for stored, like in zip(
+                arrays, (empty.mean, empty.scene, empty.scatter, empty.framing), strict=True
+            )
+        )
         if model != self._model:
             older = msgspec.msgpack.decode(cohort, type=Cohort)
             if not older.walks or older.walks != self._cohort.walks:
                 return None
-            vector = self._cohort.translated(vector, older)
-        return Pool(vector, weight, walks, np.frombuffer(scene, _NUMBER), power)
+            # Another model's cosines spread differently, so that is learnt again.
+            mean, scatter = self._cohort.translated(mean, older), empty.scatter
+        return Pool(mean, scatter, framing, weight, walks, scene, power)

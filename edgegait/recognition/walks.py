@@ -27,13 +27,14 @@ from edgegait.recognition.calibration import calibration_in, cohort_in
 from edgegait.recognition.decision import Cue
 from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.matcher import GaitMatcher, GaitProbe, stored_walk
-from edgegait.recognition.similarity import ENOUGH_PEOPLE, GaitComparer
+from edgegait.recognition.similarity import GaitComparer
 from edgegait.recognition.site import FEWEST_WALKS
 from edgegait.recognition.site_store import SiteStore
 from edgegait.roster.store import Roster
 from edgegait.traits.carrying import carrying
 
 _BATCH = 100  # walks whose embeddings are made, and come into use, together
+_ENOUGH_PASSERS = 3  # different people; until then, more would help
 _log = logging.getLogger(__name__)
 
 
@@ -64,10 +65,11 @@ class NetworkMatcher(GaitMatcher[CycleFeatures]):
         return {"carrying": load} if (load := carrying(features)) else {}
 
     def note_passer_by(self, probe: GaitProbe, stranger: float) -> None:
+        if not self._comparer:
+            return
         walk = embedding_of(*probe)
-        self._unsaved_walks += self._site.learn(
-            walk["vector"], walk["scene"], stranger * float(walk["quality"])
-        )
+        scatter = self._comparer.scatter(walk, self._site.pool(walk["scene"]))
+        self._unsaved_walks += self._site.learn(walk, scatter, stranger * float(walk["quality"]))
         if self._unsaved_walks >= FEWEST_WALKS:
             self._save_site()
 
@@ -80,7 +82,7 @@ class NetworkMatcher(GaitMatcher[CycleFeatures]):
         if not self._comparer or name not in (gallery := self._comparer.gallery).names:
             return None
         own = np.flatnonzero(gallery.owners == gallery.names.index(name))
-        cosines = gallery.rows["vector"][own] @ embedding_of(*probe)["vector"]
+        cosines = gallery.rows["vector"][own] @ self._cohort.cleared(embedding_of(*probe)["vector"])
         return self._numbers[int(own[cosines.argmax()])]
 
     def cue(self, walk: Embedding, comparer: GaitComparer) -> Cue:
@@ -89,7 +91,7 @@ class NetworkMatcher(GaitMatcher[CycleFeatures]):
         doubt: Reason | None = None
         if walk["quality"] < 0.5:
             doubt = "outline unclear"
-        elif comparison.site_people < ENOUGH_PEOPLE:
+        elif comparison.passers < _ENOUGH_PASSERS:
             doubt = "door still learning"
         return Cue("gait", comparer.gallery.names, ratios, doubt=doubt)
 

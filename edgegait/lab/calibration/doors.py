@@ -27,6 +27,7 @@ from edgegait.vision import fingerprint
 _FIRST_SEED = 50_000  # Training uses higher seeds, and tests and evaluation lower ones.
 _PEOPLE, _DAYS, _WALKS_A_DAY = 20, 5, 2
 _ODD_CAMERAS, _SECOND_CAMERA, _SPOILT = 0.6, 0.25, 0.08
+_SPOILT_HEIGHT = 0.12  # the spread of the log of a spoilt outline's height
 _ANOTHER_DAY = GaitRecipe(steps=1, coat=0.6, stride=1, tilt=0.5, mirror=0, patch=0.2)
 _SCENES = np.eye(2, fingerprint.SIZE, dtype=np.float32)
 
@@ -140,10 +141,7 @@ def _door(
             embedding = embedding_of(
                 features, _SCENES[camera] if has_bodies else fingerprint.UNKNOWN
             )
-            # Real masks are less exact than these, and now and then take in a shadow or a hat.
-            embedding["place"][2] *= rng.lognormal(
-                0, 0.12 if is_spoilt else 0.05 if rng.random() < 0.1 else 0.01
-            )
+            embedding["place"][2] *= rng.lognormal(0, _SPOILT_HEIGHT * is_spoilt)
             rows.append((walk.person, walk.day, camera, embedding))
     person, day, cameras, embeddings = map(np.array, zip(*rows, strict=True))
     return Door(person, day, cameras, embeddings, has_bodies)

@@ -19,11 +19,13 @@ from edgegait.recognition.site import Pool
 _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
 _PROBES = 12  # of residents, and as many of strangers
 # How far an episode may move vectors, as a share of their length.
-_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.25, 0.63, 0.25, 0.95
+_MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.45, 0.63, 0.25, 0.95
 _MOST_BY_WAY = 1.8  # the shift between the two ways of walking, against the shared one
-_ALIKE = 0.75  # the share of people whose build is drawn towards the mean
 _DISGUISED = 0.18  # the share of outfits that hide a person almost wholly
 _HURRIED = 0.3  # the share of walks at an unusual pace
+_SHOES, _MASK_NOISE = 0.008, 0.005  # the usual spreads of the log of one person's height
+_UNUSUAL, _UNUSUAL_BY = 0.1, 4  # This share of outfits and of masks spread so many times as far.
+_FAR_OFF = 0.03  # the share of walks that mean nothing, as after a move that the background hid
 
 
 class Pairs(NamedTuple):
@@ -51,7 +53,7 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
     is_free, is_resident = ~np.isin(np.arange(len(walks)), rows), np.isin(door.person, residents)
     pool = Pool()
     for row, weight in _passers_by(door, is_free, is_resident, rng):
-        pool.add(walks[row]["vector"], weight, pool.scene)
+        pool.add(walks[row], comparer.scatter(walks[row], pool), weight)
         is_free[row] = False
 
     # A resident is as likely to come in clothes that are enrolled as in others.
@@ -65,7 +67,7 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
     )
     for group, count in groups:
         for row in rng.permutation(np.flatnonzero(group & is_free))[:count]:
-            people, shortlist, features, _ = comparer.compare(walks[row], pool)
+            people, shortlist, features, *_ = comparer.compare(walks[row], pool)
             is_same = residents[people] == door.person[row]
             has_walk, bodies = compare_bodies(walks[row], shortlist)
             yield Pairs(features, is_same), Pairs(bodies, is_same[has_walk])
@@ -73,7 +75,7 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
 
 def _enrolled(door: Door, residents: Integers, rng: np.random.Generator) -> Iterator[Integers]:
     """Most households enrol a few walks on one day, and some have several outfits."""
-    days = 1 if rng.random() < 0.55 else rng.integers(2, 5)
+    days = 1 if rng.random() < 0.5 else rng.integers(2, 7)
     walks_a_day, has_two_cameras = rng.choice([1, 2, 2, 4, 4]), rng.random() < 0.25
     for person in residents:
         own = rng.permutation(
@@ -87,10 +89,10 @@ def _passers_by(
     door: Door, is_free: Floats, is_resident: Floats, rng: np.random.Generator
 ) -> Iterator[tuple[int, float]]:
     """None, or a few callers of whom some come often, and residents who went unrecognised."""
-    if rng.random() < 0.45:
+    if rng.random() < 0.4:
         return
     camera = int(rng.random() < 0.15)  # The camera may have been moved since.
-    callers = rng.permutation(np.unique(door.person[~is_resident]))[: rng.integers(1, 9)]
+    callers = rng.permutation(np.unique(door.person[~is_resident]))[: rng.integers(1, 13)]
     is_there = is_free & (door.camera == camera)
     for rank, person in enumerate(callers, 1):
         for row in rng.permutation(np.flatnonzero(is_there & (door.person == person)))[
@@ -109,13 +111,8 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     )
     hurried = rng.normal(0, 0.15, len(walks)) * (rng.random(len(walks)) < _HURRIED)
     walks["log_period"] += rng.normal(0, 0.03, outfit.max() + 1)[outfit] + hurried
-    # People who walk alike are mostly of one build, so their heights and steps differ less too.
-    # Others differ more than these bodies do, as children and adults would.
-    person = np.unique(door.person, return_inverse=True)[1]
-    alike = np.where(rng.random(person.max() + 1) < _ALIKE, rng.uniform(0.5, 0.9), -1.5)[person]
-    rows, heights = walks["place"][:, 1], walks["place"][:, 2]
-    heights /= _personal(door, np.log(heights), rows) ** alike
-    walks["step"] *= np.exp(-hurried) / _personal(door, np.log(walks["step"] + 0.01), rows) ** alike
+    walks["step"] *= np.exp(-hurried)
+    walks["place"][:, 2] *= np.exp(_height_errors(outfit, rng))
     size = walks["vector"].shape[1]
 
     def drift(groups: Integers, lengths: Floats | float) -> Floats:
@@ -133,12 +130,16 @@ def _on_real_days(door: Door, rng: np.random.Generator) -> Embedding:
     return walks
 
 
-def _personal(door: Door, logs: Floats, rows: Floats) -> Floats:
-    """For each walk, the factor by which its person differs from others at the same place."""
-    here, person = door.camera == 0, np.unique(door.person, return_inverse=True)[1]
-    trend = np.column_stack([np.ones(len(rows)), rows])
-    left = (logs - trend @ np.linalg.lstsq(trend[here], logs[here], rcond=None)[0]) * here
-    return np.asarray(np.exp(np.bincount(person, left) / np.bincount(person, here).clip(1))[person])
+def _height_errors(outfit: Integers, rng: np.random.Generator) -> Floats:
+    """Each camera has its own noise, and each outfit its shoes and hat. A few walks are far off."""
+
+    def spreads(usual: float, count: int) -> Floats:
+        return usual * np.where(rng.random(count) < _UNUSUAL, _UNUSUAL_BY, 1)
+
+    dress = rng.normal(0, spreads(_SHOES, outfit.max() + 1))
+    noise = rng.normal(0, spreads(_MASK_NOISE * rng.lognormal(0, 0.7), len(outfit)))
+    is_lost = rng.random(len(outfit)) < _FAR_OFF
+    return np.asarray(dress[outfit] + noise + is_lost * rng.normal(0, 0.12, len(outfit)))
 
 
 def _unfamiliar(vectors: Floats, camera: Integers, rng: np.random.Generator) -> Floats:

@@ -16,13 +16,13 @@ from edgegait.recognition.calibration import GaitCalibration
 from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 
-_STEPS, _DECAY = 150, 7e-4
+_STEPS, _DECAY = 250, 3e-4
 _FITS = 5  # Fits from different starts differ, so their mean is taken.
 _REAL_PER_RENDERED = 5  # among the gait calibrator's doors
-_EPISODES = 20  # at each door
+_EPISODES = 40  # at each door
 _ROWS = 20_000  # of each class
-# These log ratios run from an alarm's to that of a name in a large roster.
-_THRESHOLDS = torch.tensor([[-3.0], [1.0], [4.5], [8.0]])
+# These log ratios run from an alarm's to that of a name in a household.
+_THRESHOLDS = torch.tensor([[-3.0], [1.0], [3.0], [5.0]])
 
 
 def fit_gait(

@@ -40,12 +40,18 @@ def cohort_of(model: GaitModel, meshes: MeshPeople | None) -> Cohort:
     return Cohort.of(np.array(vectors), f"{COHORT} {'meshes' if meshes else 'capsules'} 1")
 
 
-def with_nuisance(cohort: Cohort, doors: Sequence[Door]) -> Cohort:
-    """The directions in which doors differ, and in which one person's walks at a door do."""
-    means, changes = [], []
-    for door in doors:
+def with_nuisance(cohort: Cohort, real: Sequence[Door], rendered: Sequence[Door]) -> Cohort:
+    """The directions in which doors differ, and in which one person's walks at a door do.
+
+    The latter come from rendered people alone. The real ones would be flattered by directions
+    that were their own, and the calibrator that is then fitted to them would be too bold.
+    """
+    means = [
+        door.embeddings["vector"][door.camera == 0].mean(axis=0) for door in (*real, *rendered)
+    ]
+    changes = []
+    for door in rendered:
         vectors, people = (v[door.camera == 0] for v in (door.embeddings["vector"], door.person))
-        means.append(vectors.mean(axis=0))
         changes += [(own := vectors[people == p]) - own.mean(axis=0) for p in np.unique(people)]
     cameras, days = (rows.T @ rows / len(rows) for rows in (np.array(means), np.vstack(changes)))
     variances, axes = np.linalg.eigh(_CAMERA_WEIGHT * cameras + days)
@@ -65,6 +71,6 @@ def decision_metadata(
     rng = np.random.default_rng(0)
     real = list(islice(real_doors(model, walks, rng), doors))
     rendered = list(islice(rendered_doors(model, meshes, rng), doors // 2 + 1))
-    cohort = with_nuisance(cohort_of(model, meshes), real + rendered)
+    cohort = with_nuisance(cohort_of(model, meshes), real, rendered)
     carried = {"cohort": cohort, "calibration": fit_gait(real, rendered, cohort, rng)}
     return {key: msgspec.json.encode(value).decode() for key, value in carried.items()}
