@@ -34,6 +34,7 @@ _PUBLIC = {
     "kth": video.kth,
     "tomorrow": doors.tomorrow,
     "new-door": doors.new_door,
+    "new-door-learning": lambda bench: doors.new_door(replace(bench, learns=True)),
     "odd-cameras": doors.odd_cameras,
     "held-out": doors.held_out,
     "turned": doors.turned,
@@ -73,7 +74,6 @@ _RENDERED = {
     "lengths": physique.lengths,
 }
 _ON_REQUEST = {
-    "new-door-learning": lambda bench: doors.new_door(replace(bench, learns=True)),
     "odd-cameras-learning": lambda bench: doors.odd_cameras(replace(bench, learns=True)),
     "slowing": living.slowing,
     "vaidya": papers.vaidya,

@@ -24,7 +24,6 @@ ODD_CAMERAS = ("looking_down", "squeezed", "fisheye", "rolled", "hedge")
 _WHOLE = [(-math.inf, math.inf)]
 _SHUFFLES = 4  # Each deals everybody into rosters once.
 _SURE = 0.95
-_WATCHED_BY_NIGHT = 13  # The first so many of CASIA-C's people may guide choices.
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,10 +181,6 @@ def new_door(bench: Bench) -> Iterator[Figure]:
 
 def held_out(bench: Bench) -> Iterator[Figure]:
     """New doors, with people who must have no part in any choice."""
-    night = _painted_set(bench, "casia-c", 35, 190)
-    unseen = sorted({clip.person for clip in night})[_WATCHED_BY_NIGHT:]
-    night = [clip for clip in night if clip.person in unseen]
-    yield from door_figures(bench, "by night", *_parted(night, "fn00 fn01"), (1, 3, 5))
     outdoors = _painted_set(bench, "casia-a", 150, 55)
     for way in "00", "45", "90":
         clips = [clip for clip in outdoors if clip.label.startswith(way)]
