@@ -102,7 +102,7 @@ def camera_packets(device: str, size: Size | None) -> Iterator[Packet]:
     options = {"video_size": f"{size[0]}x{size[1]}"} if size else {}
     for wish in {"input_format": "mjpeg"}, {}:
         try:
-            container = _container(device, format="v4l2", container_options=options | wish)
+            container = av.open(device, format="v4l2", container_options=options | wish)
         except av.FFmpegError:
             continue
         with container:
