@@ -19,7 +19,7 @@ from edgegait.recognition.calibration import calibration_in, cohort_in
 from edgegait.recognition.cohort import Cohort
 from edgegait.recognition.gallery import Gallery
 from edgegait.recognition.similarity import SIMILARITIES, GaitComparer
-from edgegait.recognition.site import FEWEST_WALKS, LEAST_STRANGER, Pool, Site
+from edgegait.recognition.site import FEWEST_WALKS, Pool, Site
 from edgegait.recognition.site_store import SiteStore
 from edgegait.synthetic.camera import Camera
 from edgegait.synthetic.doorway import DOORWAY, approach
@@ -29,7 +29,7 @@ from tests.conftest import FPS
 RNG = np.random.default_rng(0)
 CAMERA, *PEOPLE = unit(RNG.standard_normal((13, 512))).astype(np.float32)
 HERE, THERE = (0.5 * unit(RNG.standard_normal((2, 128)))).astype(np.float32)
-SCATTER = np.array([0.03, 3], np.float32)
+MOMENTS = np.array([3, 0.4, 0.08], np.float32)
 
 
 def vector_of(person):
@@ -46,7 +46,7 @@ def walk_of(vector, scene=HERE, side_on=0, height=100):
 def site_of(people, scene=HERE, site=None):
     site = site or Site()
     for person in people:
-        site.learn(walk_of(vector_of(person), scene), SCATTER, 1)
+        site.learn(walk_of(vector_of(person), scene), MOMENTS, 1)
     return site
 
 
@@ -55,14 +55,21 @@ def test_one_frequent_caller_does_not_become_the_mean():
     assert site_of([*range(1, 11)] * 5).pool(HERE).people(vector_of(0)) > 4
 
 
-@given(st.lists(st.floats(0, 1), max_size=30))
-def test_only_walks_that_may_well_be_strangers_count(chances):
+@given(st.lists(st.floats(0, 1, width=16), max_size=30))
+def test_a_walk_counts_by_how_surely_it_is_a_strangers(chances):
     site = Site()
     for chance in chances:
-        site.learn(walk_of(vector_of(1)), SCATTER, chance)
+        site.learn(walk_of(vector_of(1)), MOMENTS, chance)
     pool = site.pool(HERE)
-    assert pool.walks == sum(chance > LEAST_STRANGER for chance in chances)
-    assert 0 <= pool.people(vector_of(0)) <= pool.walks
+    assert 0 <= pool.people(vector_of(0)) <= pool.weight == pytest.approx(sum(chances))
+
+
+def test_a_mean_that_is_mostly_one_walk_is_not_saved(folder):
+    site = site_of([0])
+    for person in range(1, 10):
+        site.learn(walk_of(vector_of(person)), MOMENTS, 0.02)
+    SiteStore(folder, "door", "model", cohort_in(GaitModel.load())).save(site)
+    assert not (folder / "site.db").exists()
 
 
 def test_a_moved_camera_starts_afresh_and_the_night_does_not_erase_the_day():
@@ -79,7 +86,7 @@ def test_a_site_survives_a_new_model_that_embeds_the_same_cohort(folder):
     SiteStore(folder, "door", "old", Cohort.of(old, "same")).save(site)
     (pool,) = SiteStore(folder, "door", "new", Cohort.of(old @ turn, "same")).load().pools
     assert unit(pool.mean) @ unit(site.pools[0].mean @ turn) > 0.95
-    assert not pool.scatter.any()
+    assert not pool.moments.any()
     assert not SiteStore(folder, "door", "new", Cohort.of(old, "others")).load().pools
 
 
@@ -94,10 +101,10 @@ def test_a_site_from_before_the_spread_was_kept_still_opens(folder):
     store.save(site_of(range(8)))
     with closing(sqlite3.connect(folder / "site.db")) as database:
         database.executescript(
-            "ALTER TABLE pools DROP scatter; ALTER TABLE pools DROP framing; PRAGMA user_version=1"
+            "ALTER TABLE pools DROP moments; ALTER TABLE pools DROP framing; PRAGMA user_version=1"
         )
     (pool,) = store.load().pools
-    assert pool.walks == 8 and not pool.scatter.any()
+    assert pool.walks == 8 and not pool.moments.any()
 
 
 def crowd(ways, count, seed):
@@ -107,30 +114,60 @@ def crowd(ways, count, seed):
 
 
 def door_of(residents, passers_by):
-    gallery = Gallery(list("abcde"), np.arange(5), np.array(list(map(walk_of, residents))))
+    owners = np.arange(len(residents))
+    gallery = Gallery(list(map(str, owners)), owners, np.array(list(map(walk_of, residents))))
     comparer, pool = GaitComparer(gallery, cohort_in(GaitModel.load())), Pool()
     for walk in passers_by:
-        pool.add(walk, comparer.scatter(walk, pool), 1)
+        pool.add(walk, comparer.moments(walk, pool), 1)
     return comparer, pool
 
 
-def test_strangers_score_alike_once_a_door_has_seen_how_alike_its_people_are():
+@pytest.mark.parametrize("enrolled", [2, 5, 100])
+def test_strangers_score_alike_once_a_door_has_seen_how_alike_its_people_are(enrolled):
+    def best_scores(ways, passers_by, seed):
+        residents, passing, callers = np.split(
+            crowd(ways, enrolled + passers_by + 40, seed), [enrolled, enrolled + passers_by]
+        )
+        comparer, pool = door_of(residents, map(walk_of, passing))
+        return [comparer.compare(walk_of(v), pool).features[:, 0].max() for v in callers]
+
     def tail(ways, passers_by):
-        comparer, pool = door_of(crowd(ways, 5, 1), map(walk_of, crowd(ways, passers_by, 2)))
-        scores = [comparer.compare(walk_of(v), pool).features[:, 0] for v in crowd(ways, 200, 3)]
-        return np.quantile(scores, 0.99)
+        return np.quantile([best_scores(ways, passers_by, seed) for seed in range(1, 11)], 0.95)
 
     assert tail(20, 0) > 1.3 * tail(60, 0)
     assert tail(20, 30) == pytest.approx(tail(60, 30), rel=0.2)
 
 
-def test_unnamed_residents_do_not_widen_the_spread():
-    residents = crowd(60, 5, 1)
-    strangers, own = (
-        door_of(residents, map(walk_of, vectors))[1].scatter[0]
-        for vectors in (crowd(60, 20, 2), np.tile(residents, (4, 1)))
+def test_a_large_roster_does_not_shrink_the_spread():
+    def spread(enrolled):
+        _, pool = door_of(crowd(60, enrolled, 1), map(walk_of, crowd(60, 60, 2)))
+        count, total, squares = pool.moments
+        return np.sqrt(squares / count - (total / count) ** 2)
+
+    assert spread(300) == pytest.approx(spread(10), rel=0.15)
+
+
+def test_unnamed_residents_among_the_passers_by_make_no_stranger_seem_a_better_match():
+    residents, strangers = crowd(60, 5, 1), crowd(60, 20, 2)
+    clean, mixed = (
+        [comparer.compare(walk_of(v), pool).features[:, 0].max() for v in crowd(60, 200, 3)]
+        for comparer, pool in (
+            door_of(residents, map(walk_of, passing))
+            for passing in (strangers, [*strangers, *residents, *residents])
+        )
     )
-    assert own < 2 * strangers
+    assert np.quantile(mixed, 0.95) <= np.quantile(clean, 0.95)
+
+
+def test_the_shortlist_finds_a_person_by_any_one_of_their_outfits():
+    people, outfits = crowd(100, 200, 1), crowd(100, 200 * 6, 2)
+    owners = np.arange(200).repeat(6)
+    vectors = unit(people[owners] + 1.3 * outfits)
+    gallery = Gallery(list(map(str, range(200))), owners, np.array(list(map(walk_of, vectors))))
+    comparer = GaitComparer(gallery, cohort_in(GaitModel.load()))
+    again = unit(vectors + 0.7 * crowd(100, len(vectors), 3))[::5]
+    lists = (comparer.compare(walk_of(vector), Pool()).people for vector in again)
+    assert np.mean([p in found for p, found in zip(owners[::5], lists, strict=True)]) > 0.99
 
 
 @pytest.mark.parametrize("framing", [{"side_on": 1}, {"height": 40}])
@@ -199,6 +236,17 @@ def test_height_is_compared_only_within_one_view_and_allows_for_distance():
     assert ratio(200, 100) > 1 and ratio(180, 83) > 0.5
     assert ratio(200, 115) < -1 and ratio(180, 100) < -1
     assert ratio(200, 115, THERE) == 0
+
+
+def test_the_same_step_length_at_another_pace_is_worse_evidence_than_the_same_walk_ratio():
+    def ratio(step, pace):
+        walks = np.array([walk_of(PEOPLE[0])] * 2)
+        walks["step"], walks["log_period"] = [0.4, step], [0, -np.log(pace)]
+        _, features = compare_bodies(walks[1], Gallery(["a"], np.zeros(1, int), walks[:1]))
+        return calibration_in(GaitModel.load()).body(features).sum()
+
+    assert ratio(0.48, 1.2) == pytest.approx(ratio(0.4, 1), abs=0.1)
+    assert ratio(0.4, 1.2) < ratio(0.4, 1) - 0.3
 
 
 def test_a_better_match_never_gives_a_lower_ratio():

@@ -106,6 +106,41 @@ def test_training_can_go_on_from_the_shipped_model():
     assert np.corrcoef(inherited.ravel(), (shipped - shipped.mean(0)).ravel())[0, 1] > 0.8
 
 
+def test_a_build_is_the_same_every_time_and_differs_from_the_others(tmp_path):
+    from edgegait.lab.training.gait_builds import Builds
+    from edgegait.lab.training.gait_data import People
+
+    walks = [(person, "nm", [cycle]) for person, cycle in enumerate(templates_of(2, 90))]
+    people, rng = People(tmp_path / "people.npz", walks), np.random.default_rng(0)
+    builds = Builds(people, 3)
+    first, again = ([builds.cycles(p, 1, rng).tobytes() for p in range(6)] for _ in range(2))
+    assert first == again and len(set(first)) == len(builds)
+    assert first[:2] == [people.cycles(person, 1, rng).tobytes() for person in range(2)]
+
+
+def test_a_network_learns_from_teachers(tmp_path):
+    import torch
+
+    from edgegait.lab.training import loop
+    from edgegait.lab.training.gait_net import strips_of
+    from edgegait.lab.training.gait_task import GaitTask
+    from edgegait.lab.training.recipe import GaitRecipe
+
+    torch.manual_seed(0)
+    taught = GaitRecipe(
+        steps=60, real_people=0, rendered_population=2, teachers=("gait", "gait-rendered")
+    )
+    task = GaitTask(taught, np.random.default_rng(0), [], None, tmp_path)
+    batch = torch.cat([task.batch()[0] for _ in range(4)])
+
+    def agreement():
+        return (strips_of(task.network(batch)) * task._teachers(batch)).sum(2).mean()
+
+    before = agreement()
+    loop.train(task, taught, tmp_path / "checkpoint.pt")
+    assert agreement() > before + 0.2
+
+
 def test_rounded_weights_lie_on_the_quantisers_grid_and_err_less_than_the_nearest_do():
     import torch
 

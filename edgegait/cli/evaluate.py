@@ -33,6 +33,7 @@ _PUBLIC = {
     "casia-cycles": cycles.casia_cycles,
     "kth": video.kth,
     "tomorrow": doors.tomorrow,
+    "tomorrow-couple": lambda bench: doors.tomorrow(bench, 2),
     "new-door": doors.new_door,
     "new-door-learning": lambda bench: doors.new_door(replace(bench, learns=True)),
     "odd-cameras": doors.odd_cameras,
@@ -68,6 +69,7 @@ _FACES = {
 _RENDERED = {
     "rendered-cycles": cycles.rendered_cycles,
     "doorway": rendered.doorway,
+    "look-alikes": fortnight.look_alikes,
     "adverse": rendered.adverse,
     "others": rendered.others,
     "crowd": rendered.crowd,

@@ -29,7 +29,7 @@ def compare_bodies(probe: Embedding, gallery: Gallery) -> tuple[Floats, Floats]:
     has_walk = totals > 0
     # Each walk counts by its closeness, so one in a hat or with a bad outline spoils nothing.
     closeness = 1 / (np.square(errors.clip(-0.2, 0.2)) + (_NOISE / 2) ** 2)
-    stride = np.log((probe["step"] + 0.01) / (walks["step"] + 0.01))
+    stride = _log_walk_ratio(probe) - _log_walk_ratio(walks)
     sums = gallery.total((weights * np.array([closeness, errors, stride, leverage])).T)
     closeness, error, stride, leverage = sums.T / totals.clip(1e-9)
     # How well each person's own walks agree shows how exactly this camera measures.
@@ -44,6 +44,11 @@ def compare_bodies(probe: Embedding, gallery: Gallery) -> tuple[Floats, Floats]:
         probe["quality"],
     )
     return has_walk, np.array(columns).T[has_walk]
+
+
+def _log_walk_ratio(walks: Embedding) -> Floats:
+    """Step length over cadence, which holds at any pace (Sekiya and Nagasaki, 1998)."""
+    return np.asarray(np.log(walks["step"] + 0.01) + walks["log_period"])
 
 
 def _unexplained(offsets: Floats, growth: Floats) -> tuple[Floats, Floats]:

@@ -21,8 +21,7 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-_HEAD_ON = 0.35
-_BODY_CREDIT = 0.6  # In full, a matching height would name too many look-alikes.
+_BODY_CREDIT = 0.7  # In full, a matching height would name too many look-alikes.
 _MARGIN_ONSET = 3.2  # It exceeds every margin, so a better match never gets a lower ratio.
 
 
@@ -32,14 +31,14 @@ class GaitCalibration(Struct, frozen=True):
 
     def log_ratios(self, probe: Embedding, gallery: Gallery, comparison: Comparison) -> Floats:
         """For each person of the gallery. Those off the shortlist get the worst of those on it."""
-        ratios = self.gait(comparison.features)
-        everyone = np.full(len(gallery.names), ratios.min())
+        gait = self.gait(comparison.features)
         has_walk, features = compare_bodies(probe, comparison.shortlist)
-        body = self.body(features)
+        body, ratios = self.body(features), gait.copy()
         ratios[has_walk] += np.minimum(body, _BODY_CREDIT * body)
-        everyone[comparison.people] = ratios
-        margin = _margin(gallery.counts, comparison.learnt, float(probe["side_on"]))
-        return np.asarray(everyone - margin * np.tanh(everyone.clip(0) / _MARGIN_ONSET))
+        margin = _margin(comparison.shortlist.counts)
+        everyone = np.full(len(gallery.names), gait.min())
+        everyone[comparison.people] = ratios - margin * np.tanh(ratios.clip(0) / _MARGIN_ONSET)
+        return everyone
 
     def are_two_people(self, a: Embedding, b: Embedding, cohort: Cohort) -> bool:
         """For two walks moments apart, which would be in the same clothes if they were one's."""
@@ -48,16 +47,12 @@ class GaitCalibration(Struct, frozen=True):
         return bool(self.log_ratios(b, gallery, comparison)[0] < _UNLIKE_MOMENTS_LATER)
 
 
-def _margin(walks: Integers, learnt: float, side_on: float) -> Floats:
+def _margin(walks: Integers) -> Floats:
     """By how much a ratio in a person's favour is lowered. The terms were chosen on footage.
 
-    There the calibrators are too bold with few people to compare, and too shy with many. They are
-    too bold with few walks, the more so once the site is learnt, and head-on, where an outline is
-    mostly clothes and each further outfit gives a stranger another chance to match.
+    There the calibrators are too bold with few people or few walks, and too shy with many.
     """
-    door = np.maximum(1.2 - 1.5 * math.log(len(walks)) + 4 * learnt / walks, -1.5)
-    head_on = 0.35 * (walks - 4).clip(0, 4) * (side_on < _HEAD_ON)
-    return np.asarray(door + 1 / walks + head_on)
+    return np.asarray(0.75 - 1.1 * math.log(len(walks)) + 2.4 / walks)
 
 
 def calibration_in(model: GaitModel) -> GaitCalibration:

@@ -16,7 +16,7 @@ from edgegait.compute.arrays import Floats
 from edgegait.config import USUAL_COST
 from edgegait.events import Likeliest, Reason, Status
 
-FALSE_ALARM_COST = 10.0  # in missed alarms, as `false_accept_cost` is in missed names
+FALSE_ALARM_COST = 13.0  # in missed alarms, as `false_accept_cost` is in missed names
 _EARLY_COST = 3  # A walk under way is judged at every step, so a mistake has several chances.
 
 

@@ -3,11 +3,12 @@
 A camera moves everybody's vectors the same way. So before a walk is compared with a person, both
 are cleared of the directions that cameras and days usually take, and then of the site's mean: that
 of the other enrolled people and of the passers-by. People also look more alike at some doors than
-at others, so a similarity is measured in the spread of the passers-by's.
+at others, so a similarity is measured against the mean and spread of the passers-by's.
 """
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ _SHORTLIST = 12
 _PRIOR_PEOPLE = 8  # The mean of a few people is shrunk, as if so many more had been at zero.
 _SHARPNESS = 4  # Near 0 all strips would count alike. The higher it is, the more the best do.
 _CADENCE_SPREAD = 0.06
-_USUAL_SPREAD, _PRIOR_PAIRS = 0.095, 16  # The spread is shrunk likewise, towards a usual one.
+# The mean and spread of strangers' similarities are shrunk likewise, towards usual ones.
+_USUAL_LEVEL, _USUAL_SPREAD, _PRIOR_PAIRS = 0.15, 0.12, 16
 _USUAL_AGREEMENT = 0.6  # the cosine between two of one person's walks
 
 
@@ -32,7 +34,6 @@ class Comparison(NamedTuple):
     shortlist: Gallery
     features: Floats  # a row for each of them
     passers: float  # how many different people the passers-by are worth to this walk
-    learnt: float  # the share of the spread that comes from them
 
 
 class GaitComparer:
@@ -54,25 +55,17 @@ class GaitComparer:
         vector, passers, total = self._at_site(probe, passers_by)
         people = np.arange(everyone := len(self._means))
         if everyone > _SHORTLIST:
-            rough = self.gallery.best(self.gallery.rows["vector"] @ vector)
-            people = np.sort(np.argpartition(-rough, _SHORTLIST)[:_SHORTLIST])
-        near, means = self.gallery.only(people), self._means[people]
+            people = np.sort(np.argpartition(self._means @ -vector, _SHORTLIST)[:_SHORTLIST])
+        near, site, similarities = self._similarities(people, vector, passers, total)
+        level, spread, pairs = _among_strangers(*passers * passers_by.moments)
         walks = near.rows
-
-        site = (total - means) / np.float32(everyone - 1 + passers + _PRIOR_PEOPLE)
-        seen = _strips(vector - site)
-        each = (seen[near.owners] * _strips(walks["vector"] - site[near.owners])).sum(axis=2)
-        overall = (seen * _strips(means - site)).sum(axis=2)
         cadence = np.exp(-(((walks["log_period"] - probe["log_period"]) / _CADENCE_SPREAD) ** 2))
-        squares, pairs = passers * passers_by.scatter
-        spread = np.sqrt((squares + _PRIOR_PAIRS * _USUAL_SPREAD**2) / (pairs + _PRIOR_PAIRS))
         # Passers-by count only as far as they have shown the spread. Their mean alone would make
         # the calibrator bold at a door where everybody looks alike.
         others = everyone - 1 + pairs
         columns: tuple[Floats | float, ...] = (
-            near.best(_soft_maximum(each)) / spread,
-            _soft_maximum(overall) / spread,
-            near.best(cadence),
+            *(similarities - level) / spread,
+            near.total(cadence) / near.counts,  # The best of many paces would suit anybody.
             # The rest say how much a given similarity is worth.
             1 / (1 + others),
             site @ vector,
@@ -87,24 +80,42 @@ class GaitComparer:
         features = np.empty((len(people), len(columns)))
         for index, column in enumerate(columns):
             features[:, index] = column
-        features = np.hstack([features, self._about[people]])
-        return Comparison(people, near, features, passers, pairs / (pairs + _PRIOR_PAIRS))
+        return Comparison(people, near, np.hstack([features, self._about[people]]), passers)
 
-    def scatter(self, walk: Embedding, passers_by: Pool) -> Floats:
-        """The sum of squares of a passer-by's cosines with the people, and its degrees of freedom.
+    def moments(self, walk: Embedding, passers_by: Pool) -> Floats:
+        """The count, sum and sum of squares of a passer-by's similarities to the people.
 
-        The best cosine is left out, since the passer-by may be that person.
+        A large roster is sampled evenly, since a shortlist's similarities spread too little.
         """
-        vector, passers, total = self._at_site(walk, passers_by)
-        site = total / np.float32(len(self._means) + passers + _PRIOR_PEOPLE)
-        rest = np.sort(unit(self._means - site) @ unit(vector - site))[:-1]
-        return np.array([len(rest) * rest.var(), len(rest) - 1] if len(rest) else [0, 0], "f4")
+        people = np.arange(0, len(self._means), -(-len(self._means) // _SHORTLIST))
+        scores = self._similarities(people, *self._at_site(walk, passers_by))[2].mean(axis=0)
+        return np.array([len(scores), scores.sum(), scores @ scores], np.float32)
 
     def _at_site(self, walk: Embedding, passers_by: Pool) -> tuple[Floats, float, Floats]:
         """The walk's cleared vector, the passers-by's worth, and the sum of everybody's vectors."""
         vector, passing = self._cohort.cleared(np.array([walk["vector"], passers_by.mean]))
         passers = passers_by.people(self._roster_mean) * passers_by.relevance(walk)
         return unit(vector), passers, self._sum + np.float32(passers) * passing
+
+    def _similarities(
+        self, people: Integers, vector: Floats, passers: float, total: Floats
+    ) -> tuple[Gallery, Floats, Floats]:
+        """Their walks, the site's mean without each, and similarities to nearest and mean walks."""
+        near, means = self.gallery.only(people), self._means[people]
+        site = (total - means) / np.float32(len(self._means) - 1 + passers + _PRIOR_PEOPLE)
+        seen = _strips(vector - site)
+        each = _similarity(seen[near.owners], near.rows["vector"] - site[near.owners])
+        return near, site, np.array([near.best(each), _similarity(seen, means - site)])
+
+
+def _among_strangers(count: float, total: float, squares: float) -> tuple[float, float, float]:
+    """The mean and spread of a stranger's similarity, and the degrees of freedom behind them."""
+    pairs, scatter = max(count - 1, 0), max(squares - total**2 / max(count, 1e-6), 0)
+    return (
+        (total + _PRIOR_PAIRS * _USUAL_LEVEL) / (count + _PRIOR_PAIRS),
+        math.sqrt((scatter + _PRIOR_PAIRS * _USUAL_SPREAD**2) / (pairs + _PRIOR_PAIRS)),
+        pairs,
+    )
 
 
 def _mean(walks: Floats) -> Floats:
@@ -116,6 +127,10 @@ def _strips(vectors: Floats) -> Floats:
     return unit(vectors.reshape(len(vectors), STRIPS, -1))
 
 
-def _soft_maximum(cosines: Floats) -> Floats:
-    """A coat spoils some strips and leaves the rest, while a look-alike is a little like all."""
+def _similarity(strips: Floats, vectors: Floats) -> Floats:
+    """A soft maximum of the strips' cosines, for each pair of rows.
+
+    A coat spoils some strips and leaves the rest, while a look-alike is a little like all.
+    """
+    cosines = (strips * _strips(vectors)).sum(axis=2)
     return np.asarray(np.log(np.exp(_SHARPNESS * cosines).sum(axis=1) / STRIPS) / _SHARPNESS)

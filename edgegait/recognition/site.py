@@ -11,7 +11,6 @@ from edgegait.gait.embedding import PER_STRIP, STRIPS, Embedding
 from edgegait.vision import fingerprint
 
 FEWEST_WALKS = 5  # A sum over fewer says too much about one person to be saved.
-LEAST_STRANGER = 0.3  # At a new door, half of all strangers are given less than even odds.
 _MEMORY = 100  # walks, after which the oldest fade
 _MOST_PEOPLE = 15
 _VIEWS = 3  # such as by day, by night, and before the camera was moved
@@ -24,22 +23,27 @@ class Pool:
     """The passers-by of one camera view."""
 
     mean: Floats = field(default_factory=lambda: np.zeros(STRIPS * PER_STRIP, np.float32))
-    scatter: Floats = field(default_factory=lambda: np.zeros(2, np.float32))  # the comparer's
+    moments: Floats = field(default_factory=lambda: np.zeros(3, np.float32))  # of similarities
     framing: Floats = field(default_factory=lambda: np.zeros(2, np.float32))
     weight: float = 0
     walks: int = 0
     scene: Floats = field(default_factory=lambda: np.zeros(fingerprint.SIZE, np.float32))
     scene_power: float = 0  # the mean squared length of the fingerprints whose mean is `scene`
 
-    def add(self, walk: Embedding, scatter: Floats, weight: float) -> None:
+    def add(self, walk: Embedding, moments: Floats, weight: float) -> None:
         self.weight, self.walks = min(self.weight + weight, _MEMORY), self.walks + 1
         step, scene = np.float32(weight / self.weight), walk["scene"]
         self.mean = self.mean + (walk["vector"] - self.mean) * step
-        self.scatter = self.scatter + (scatter - self.scatter) * step
+        self.moments = self.moments + (moments - self.moments) * step
         self.framing = self.framing + (_framing(walk) - self.framing) * step
         share = 1 / min(self.walks, _MEMORY)
         self.scene = self.scene + (scene - self.scene) * np.float32(share)
         self.scene_power += (float(scene @ scene) - self.scene_power) * share
+
+    @property
+    def is_anonymous(self) -> bool:
+        """It sums several walks, of which none makes up more than half."""
+        return self.walks >= FEWEST_WALKS and self.weight >= 2
 
     def people(self, roster_mean: Floats) -> float:
         """How many different people the mean is worth.
@@ -71,12 +75,15 @@ class Site:
         """The pool of this view, or an empty one."""
         return next((pool for pool in self.pools if not pool.is_elsewhere(scene)), None) or Pool()
 
-    def learn(self, walk: Embedding, scatter: Floats, stranger: float) -> bool:
-        """Residents make most visits, so a walk counts by how surely it is a `stranger`'s."""
-        if stranger <= LEAST_STRANGER or not np.isfinite(walk["scene"]).all():
+    def learn(self, walk: Embedding, moments: Floats, stranger: float) -> bool:
+        """Residents make most visits, so a walk counts by how surely it is a `stranger`'s.
+
+        No doubtful walk is left out, or a door would never learn that it has look-alikes.
+        """
+        if stranger <= 0 or not np.isfinite(walk["scene"]).all():
             return False
         pool = self.pool(walk["scene"])
-        pool.add(walk, scatter, (stranger - LEAST_STRANGER) / (1 - LEAST_STRANGER))
+        pool.add(walk, moments, stranger)
         self.pools = [pool, *(other for other in self.pools if other is not pool)][:_VIEWS]
         return True
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from edgegait.errors import StorageError
 from edgegait.recognition.cohort import Cohort
-from edgegait.recognition.site import FEWEST_WALKS, Pool, Site
+from edgegait.recognition.site import Pool, Site
 from edgegait.storage.database import SideDatabase
 
 _MIGRATIONS = [
@@ -24,6 +24,7 @@ _MIGRATIONS = [
             scene BLOB NOT NULL, scene_power REAL NOT NULL)""",
     ],
     [f"ALTER TABLE pools ADD {pair} BLOB DEFAULT x'{'00' * 8}'" for pair in ("scatter", "framing")],
+    ["ALTER TABLE pools RENAME scatter TO moments", "UPDATE pools SET moments = zeroblob(12)"],
 ]
 _NUMBER = "<f4"
 _log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ class SiteStore:
             with closing(SideDatabase(self._path, _MIGRATIONS)) as database:
                 rows = database.query(
                     """SELECT model, cohort, weight, walks, scene_power,
-                    mean, scene, scatter, framing
+                    mean, scene, moments, framing
                     FROM pools JOIN cohorts USING (model) WHERE device =
                     (SELECT device FROM pools ORDER BY device = ? DESC, saved DESC)
                     ORDER BY pools.rowid""",
@@ -60,7 +61,7 @@ class SiteStore:
             return Site()
 
     def save(self, site: Site) -> None:
-        pools = [pool for pool in site.pools if pool.walks >= FEWEST_WALKS]
+        pools = [pool for pool in site.pools if pool.is_anonymous]
         if not pools:
             return
         try:
@@ -69,10 +70,10 @@ class SiteStore:
                 query("INSERT OR IGNORE INTO cohorts VALUES (?, ?)", self._model, cohort)
                 query("DELETE FROM pools WHERE device = ?", self._device)
                 for pool in pools:
-                    arrays = pool.mean, pool.scene, pool.scatter, pool.framing
+                    arrays = pool.mean, pool.scene, pool.moments, pool.framing
                     query(
                         """INSERT INTO pools (device, saved, model, weight, walks, scene_power,
-                        mean, scene, scatter, framing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                        mean, scene, moments, framing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                         *(self._device, time.time(), self._model),
                         *(pool.weight, pool.walks, pool.scene_power),
                         *(array.astype(_NUMBER).tobytes() for array in arrays),
@@ -85,16 +86,16 @@ class SiteStore:
         self, model: str, cohort: bytes, weight: float, walks: int, power: float, *arrays: bytes
     ) -> Pool | None:
         empty = Pool()
-        mean, scene, scatter, framing = (
+        mean, scene, moments, framing = (
             np.frombuffer(stored, _NUMBER).reshape(like.shape)
             for stored, like in zip(
-                arrays, (empty.mean, empty.scene, empty.scatter, empty.framing), strict=True
+                arrays, (empty.mean, empty.scene, empty.moments, empty.framing), strict=True
             )
         )
         if model != self._model:
             older = msgspec.msgpack.decode(cohort, type=Cohort)
             if not older.walks or older.walks != self._cohort.walks:
                 return None
-            # Another model's cosines spread differently, so that is learnt again.
-            mean, scatter = self._cohort.translated(mean, older), empty.scatter
-        return Pool(mean, scatter, framing, weight, walks, scene, power)
+            # Another model's similarities spread differently, so that is learnt again.
+            mean, moments = self._cohort.translated(mean, older), empty.moments
+        return Pool(mean, moments, framing, weight, walks, scene, power)

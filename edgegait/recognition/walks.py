@@ -68,8 +68,8 @@ class NetworkMatcher(GaitMatcher[CycleFeatures]):
         if not self._comparer:
             return
         walk = embedding_of(*probe)
-        scatter = self._comparer.scatter(walk, self._site.pool(walk["scene"]))
-        self._unsaved_walks += self._site.learn(walk, scatter, stranger * float(walk["quality"]))
+        moments = self._comparer.moments(walk, self._site.pool(walk["scene"]))
+        self._unsaved_walks += self._site.learn(walk, moments, stranger * float(walk["quality"]))
         if self._unsaved_walks >= FEWEST_WALKS:
             self._save_site()
 

@@ -115,6 +115,10 @@ class Track:
         elif 5 * distance(self.path[0][1], self.box) > self.box.height + _JITTER_PX:
             self._moved_ms = ms
 
+    def succeed(self, other: Track, ms: int) -> None:
+        """This person took the other's place at its last gap, and has been in view since."""
+        self.person_ms, self.has_moved = ms - other.gap_ms, True
+
     def hide_in(self, group: Box, ms: int) -> None:
         """Keep going as before, but inside the group's outline."""
         box = self.predict(ms)

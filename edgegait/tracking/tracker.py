@@ -62,8 +62,7 @@ class Tracker:
         for track in self.tracks:
             if track.appearance.is_someone_else and track.seen:
                 ended.append(track)
-                successor = self._begin(track.seen, ms)  # who has been in view since the gap
-                successor.person_ms, successor.has_moved = ms - track.gap_ms, True
+                self._begin(track.seen, ms).succeed(track, ms)
         self.tracks = [track for track in self.tracks if track not in ended]
         return ended
 

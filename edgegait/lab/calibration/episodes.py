@@ -17,7 +17,7 @@ from edgegait.recognition.similarity import GaitComparer
 from edgegait.recognition.site import Pool
 
 _ROSTERS = (1, 1, 1, 2, 3, 4, 5, 8, 12)
-_PROBES = 12  # of residents, and as many of strangers
+_PROBES = 6  # of residents, and twice as many of strangers
 # How far an episode may move vectors, as a share of their length.
 _MOST_CROWDING, _MOST_SHIFT, _MOST_NOISE, _MOST_DRIFT = 0.45, 0.63, 0.25, 0.95
 _MOST_BY_WAY = 1.8  # the shift between the two ways of walking, against the shared one
@@ -53,7 +53,7 @@ def episode(door: Door, cohort: Cohort, rng: np.random.Generator) -> Iterator[tu
     is_free, is_resident = ~np.isin(np.arange(len(walks)), rows), np.isin(door.person, residents)
     pool = Pool()
     for row, weight in _passers_by(door, is_free, is_resident, rng):
-        pool.add(walks[row], comparer.scatter(walks[row], pool), weight)
+        pool.add(walks[row], comparer.moments(walks[row], pool), weight)
         is_free[row] = False
 
     # A resident is as likely to come in clothes that are enrolled as in others.

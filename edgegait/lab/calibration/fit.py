@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -16,10 +17,9 @@ from edgegait.recognition.calibration import GaitCalibration
 from edgegait.recognition.calibrator import Calibrator
 from edgegait.recognition.cohort import Cohort
 
-_STEPS, _DECAY = 250, 3e-4
+_STEPS, _DECAY = 250, 1.5e-3
 _FITS = 5  # Fits from different starts differ, so their mean is taken.
-_REAL_PER_RENDERED = 5  # among the gait calibrator's doors
-_EPISODES = 40  # at each door
+_EPISODES = 60  # at each door. Many short episodes give a steadier fit than few long ones.
 _ROWS = 20_000  # of each class
 # These log ratios run from an alarm's to that of a name in a household.
 _THRESHOLDS = torch.tensor([[-3.0], [1.0], [3.0], [5.0]])
@@ -28,19 +28,10 @@ _THRESHOLDS = torch.tensor([[-3.0], [1.0], [3.0], [5.0]])
 def fit_gait(
     real: Sequence[Door], rendered: Sequence[Door], cohort: Cohort, rng: np.random.Generator
 ) -> GaitCalibration:
-    """Only rendered doors have sizes in pixels.
-
-    Rendered people walk more alike than real ones do, so gait is fitted to few of their doors.
-    """
-
-    def pairs(doors: Iterable[Door], cue: int) -> Pairs:
-        episodes = (episode(door, cohort, rng) for door in doors for _ in range(_EPISODES))
-        return Pairs.of(probe[cue] for probes in episodes for probe in probes)
-
-    gait = pairs([*real, *rendered[: len(real) // _REAL_PER_RENDERED]], 0)
-    return GaitCalibration(
-        fit(gait, similarity.SIMILARITIES, 8), fit(pairs(rendered, 1), body.SIMILARITIES, 4)
-    )
+    """Only rendered doors have sizes in pixels, so only they give pairs for the body cue."""
+    episodes = (episode(door, cohort, rng) for door in (*real, *rendered) for _ in range(_EPISODES))
+    gait, bodies = map(Pairs.of, zip(*chain.from_iterable(episodes), strict=True))
+    return GaitCalibration(fit(gait, similarity.SIMILARITIES, 8), fit(bodies, body.SIMILARITIES, 4))
 
 
 def fit(pairs: Pairs, rising: int, units: int) -> Calibrator:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, permutations
+from itertools import chain, permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from edgegait.lab.evaluation.video import by_pass, kth_passes
 from edgegait.lab.footage import Frames, altered, nearing, painted
 
 ODD_CAMERAS = ("looking_down", "squeezed", "fisheye", "rolled", "hedge")
-_WHOLE = [(-math.inf, math.inf)]
+WHOLE = [(-math.inf, math.inf)]
 _SHUFFLES = 4  # Each deals everybody into rosters once.
 _SURE = 0.95
 
@@ -102,6 +102,14 @@ def trust_figures(passes: list[Pass], note: str = "") -> Iterator[Figure]:
     )
 
 
+def figures_by_note(bench: Bench, notes: dict[Trial, str], *, learns: bool) -> Iterator[Figure]:
+    """Trials that have the same note are counted together."""
+    passes = run_trials(bench, list(notes), learns=learns)
+    for note in dict.fromkeys(notes.values()):
+        own = [one for trial in notes if notes[trial] == note for one in passes[trial]]
+        yield from trust_figures(own, f"{note}: ")
+
+
 def door_figures(
     bench: Bench, name: str, enrolled: list[Footage], played: list[Footage], sizes: Sequence[int]
 ) -> Iterator[Figure]:
@@ -111,11 +119,9 @@ def door_figures(
         for order in (rng.permutation(people) for _ in range(1 if size == 1 else _SHUFFLES)):
             for at in range(0, len(people) - size + 1, size):
                 roster = order[at : at + size]
-                trials[Trial([clip for clip in enrolled if clip.person in roster], played)] = size
-    passes = run_trials(bench, list(trials), learns=bench.learns)
-    for size in sizes:
-        own = [one for trial in trials if trials[trial] == size for one in passes[trial]]
-        yield from trust_figures(own, f"{name}, {size} enrolled: ")
+                trial = Trial([clip for clip in enrolled if clip.person in roster], played)
+                trials[trial] = f"{name}, {size} enrolled"
+    return figures_by_note(bench, trials, learns=bench.learns)
 
 
 def kth_footage(bench: Bench, case: str | None = None, **options: object) -> list[Footage]:
@@ -137,13 +143,14 @@ def labelled(clips: list[Footage], label: str) -> list[Footage]:
     return [clip for clip in clips if clip.label == label]
 
 
-def tomorrow(bench: Bench) -> Iterator[Figure]:
+def tomorrow(bench: Bench, household: int = 5) -> Iterator[Figure]:
     """Three groups of five take each of the parts: residents, passers-by and strangers."""
     clips, trials = kth_footage(bench), []
     people = sorted({clip.person for clip in clips})
     for residents, passers, _ in permutations(people[first::3] for first in range(3)):
-        for day in "d1", "d2", "d3", "d4":
-            enrolled = [c for c in clips if c.person in residents and not c.label.startswith(day)]
+        for day, at in product(("d1", "d2", "d3", "d4"), range(0, 6 - household, household)):
+            roster = residents[at : at + household]
+            enrolled = [c for c in clips if c.person in roster and not c.label.startswith(day)]
             played = [c for c in clips if c.person not in passers and c.label.startswith(day)]
             trials.append(Trial(enrolled, played, [c for c in clips if c.person in passers]))
     return trust_figures([*chain(*run_trials(bench, trials, learns=True).values())])
@@ -151,7 +158,7 @@ def tomorrow(bench: Bench) -> Iterator[Figure]:
 
 def _painted_set(bench: Bench, name: str, ground: int, body: int) -> list[Footage]:
     return [
-        Footage(path.stem, key, partial(painted, masks, ground, body), _WHOLE)
+        Footage(path.stem, key, partial(painted, masks, ground, body), WHOLE)
         for path in sorted(datasets.existing(bench.data / name).glob("*.npz"))
         for key, masks in datasets.packed_masks(path)
     ]
@@ -169,9 +176,7 @@ def new_door(bench: Bench) -> Iterator[Figure]:
 
     night = _painted_set(bench, "casia-c", 35, 190)
     front = [
-        Footage(
-            str(w.person), f"{w.condition}{w.take}", partial(head_on, w.masks, w.person), _WHOLE
-        )
+        Footage(str(w.person), f"{w.condition}{w.take}", partial(head_on, w.masks, w.person), WHOLE)
         for w in datasets.casia_b(bench.data, datasets.VALIDATION_PEOPLE)
         if w.view == 0
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from edgegait.capture.pictures import read_photo
 from edgegait.compute.arrays import Image
 from edgegait.lab import datasets
-from edgegait.lab.evaluation.doors import trust_figures
+from edgegait.lab.evaluation.doors import WHOLE, Footage, Trial, figures_by_note, trust_figures
 from edgegait.lab.evaluation.faces import frontal_faces
 from edgegait.lab.evaluation.figures import Bench, Figure
 from edgegait.lab.evaluation.site import Pass, door_with, takes_of
@@ -24,6 +25,7 @@ _HOUSEHOLDS, _RESIDENTS, _OUTFITS = 2, 4, 6
 _DAYS, _VISITS_A_DAY, _COURIERS_A_DAY = 14, 2, 3
 _FACE_SHARE, _FPS = 0.4, 12
 _FIRST_PERSON = 400  # No other protocol or test uses these bodies.
+_HOUSEHOLDERS, _CALLERS, _LOOK_ALIKE_HOMES = range(800, 816), range(816, 876), 16
 
 
 def fortnight(bench: Bench) -> Iterator[Figure]:
@@ -31,6 +33,38 @@ def fortnight(bench: Bench) -> Iterator[Figure]:
     strangers = (photos[1][45:205, 60:190] for photos in lfw(bench.data, TEST_PEOPLE))
     passes = [one for home in range(_HOUSEHOLDS) for one in _second_week(bench, home, strangers)]
     return trust_figures(passes)
+
+
+def look_alikes(bench: Bench) -> Iterator[Figure]:
+    """Households as in the fortnight, without faces, at a door that has seen a few callers."""
+
+    def walk(person: int, outfit: int, take: int) -> Footage:
+        dressed = _dressed(person, outfit, (person * _OUTFITS + outfit) * 4 + take)
+        return Footage(str(person), str(outfit), partial(DOORWAY.film, [dressed], _FPS), WHOLE)
+
+    first = {person: [walk(person, 0, take) for take in range(3)] for person in _HOUSEHOLDERS}
+    taught, later = (
+        {p: [walk(p, outfit, take) for outfit in range(1, _OUTFITS)] for p in _HOUSEHOLDERS}
+        for take in range(2)
+    )
+    callers, trials = [walk(person, 0, 0) for person in _CALLERS], {}
+    for seed in range(_LOOK_ALIKE_HOMES):
+        rng = np.random.default_rng(seed)
+        home = rng.choice(_HOUSEHOLDERS, _RESIDENTS, replace=False)
+        passing, strangers = (
+            [callers[i] for i in part] for part in rng.permutation(len(callers)).reshape(2, -1)
+        )
+        played = strangers + [clip for person in home for clip in later[person]]
+        for note, sets in ("one outfit", [first]), ("all outfits", [first, taught]):
+            enrolled = [clip for clips in sets for person in home for clip in clips[person]]
+            trials[Trial(enrolled, played, passing)] = note
+    return figures_by_note(bench, trials, learns=True)
+
+
+def _dressed(person: int, outfit: int, take: int) -> Walk:
+    clothes = Outfit.random(person * 64 + outfit)
+    hair = Outfit.random(person).long_hair
+    return replace(approach(person, take), outfit=replace(clothes, long_hair=hair))
 
 
 def _second_week(bench: Bench, home: int, strangers: Iterator[Image]) -> Iterator[Pass]:
@@ -44,11 +78,7 @@ def _second_week(bench: Bench, home: int, strangers: Iterator[Image]) -> Iterato
     ]
 
     def dressed(person: int, outfit: int) -> Walk:
-        hair = Outfit.random(person).long_hair
-        return replace(
-            approach(person, next(takes)),
-            outfit=replace(Outfit.random(person * 64 + outfit), long_hair=hair),
-        )
+        return _dressed(person, outfit, next(takes))
 
     enrolled = {
         who: [

@@ -53,3 +53,8 @@ class Embedder(nn.Module):
         strips = (features.permute(2, 0, 1) @ self.project).transpose(0, 1)
         vectors: Tensor = self.centre(strips.float().flatten(1))
         return vectors
+
+
+def strips_of(vectors: Tensor) -> Tensor:
+    """Embeddings as (STRIPS, n, PER_STRIP) unit vectors."""
+    return functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,12 @@ from edgegait.errors import InputError
 from edgegait.gait.embedding import PER_STRIP, STRIPS
 from edgegait.gait.network import INPUT, model_path
 from edgegait.lab.training.gait_augment import augment
+from edgegait.lab.training.gait_builds import Builds
 from edgegait.lab.training.gait_cameras import OddCamera
 from edgegait.lab.training.gait_data import People, Walk, rendered_walks
 from edgegait.lab.training.gait_head import with_head
-from edgegait.lab.training.gait_net import Embedder, Trunk
+from edgegait.lab.training.gait_net import Embedder, Trunk, strips_of
+from edgegait.lab.training.gait_teachers import Teachers
 from edgegait.lab.training.gait_whitening import whitening
 from edgegait.lab.training.inherit import inherit_gait, inherited_whitening
 from edgegait.lab.training.layers import half_precision
@@ -27,7 +30,7 @@ from edgegait.lab.training.recipe import GaitRecipe
 
 _CYCLES_EACH = 4
 _RIVALS = 200
-_ALIKE_WEIGHT = 3
+_ALIKE_WEIGHT, _TEACHERS_WEIGHT = 3, 10
 
 
 class GaitTask(Task):
@@ -54,14 +57,15 @@ class GaitTask(Task):
                 f"the recipe needs {recipe.real_people} real people, but --data and --clips give"
                 f" {len(self._real)}"
             )
-        classes = len(self._real) + population
+        self._builds = Builds(self._real, recipe.builds)
+        classes = len(self._builds) + population
         trunk, embedder = Trunk(), Embedder()
         self.network = nn.Sequential(trunk, embedder)
         self.prototypes = nn.Parameter(torch.randn(STRIPS, PER_STRIP, classes) * 0.1)
         if recipe.start_from and not (cache / "checkpoint.pt").exists():
             examples = torch.cat([self.batch()[0] for _ in range(6)])
             inherit_gait(model_path(recipe.start_from), trunk, embedder, examples)
-            if recipe.steps:
+            if recipe.steps and not recipe.teachers:
                 self._place_prototypes()
 
     @torch.no_grad()
@@ -77,11 +81,11 @@ class GaitTask(Task):
     def batch(self) -> tuple[Tensor, Tensor, Tensor]:
         """Templates, their person labels, and each one's camera, where 0 is undistorted."""
         recipe, rng = self._recipe, self._rng
-        real = rng.choice(len(self._real), recipe.real_people, replace=False)
+        real = rng.choice(len(self._builds), recipe.real_people, replace=False)
         rendered = rng.choice(len(self._rendered), recipe.rendered_people, replace=False)
-        cycles = [self._real.cycles(person, _CYCLES_EACH, rng) for person in real]
+        cycles = [self._builds.cycles(person, _CYCLES_EACH, rng) for person in real]
         cycles += [self._rendered.cycles(person, _CYCLES_EACH, rng) for person in rendered]
-        people = [real, len(self._real) + rendered]
+        people = [real, len(self._builds) + rendered]
         labels = torch.from_numpy(np.concatenate(people).repeat(_CYCLES_EACH))
         templates = augment(torch.from_numpy(np.concatenate(cycles)), recipe)
         cameras, start = torch.zeros(len(labels), dtype=torch.long), 0
@@ -91,14 +95,22 @@ class GaitTask(Task):
                 templates[rows], cameras[rows] = OddCamera.random(rng)(templates[rows]), start
         return templates, labels, cameras
 
+    @cached_property
+    def _teachers(self) -> Teachers:
+        return Teachers(self._recipe.teachers, torch.cat([self.batch()[0] for _ in range(30)]))
+
     def loss(self) -> Tensor:
         templates, labels, cameras = self.batch()
         with half_precision():
             vectors = self.network(templates)
-        strips = functional.normalize(vectors.view(-1, STRIPS, PER_STRIP).transpose(0, 1), dim=2)
+        strips = strips_of(vectors)
+        real, classes = self._recipe.real_people * _CYCLES_EACH, len(self._builds)
+        if self._recipe.teachers:
+            unlike = 1 - (strips * self._teachers(templates)).sum(2).mean()
+            rows = slice(real or None)
+            return _TEACHERS_WEIGHT * unlike + _triplet_loss(strips[:, rows], cameras[rows])
         # Real and rendered people compete only among themselves. Otherwise the network crowds the
         # rendered ones into a corner, where anyone whom it takes for rendered looks like the rest.
-        real, classes = self._recipe.real_people * _CYCLES_EACH, len(self._real)
         groups = [
             (slice(0, real), labels[:real], self.prototypes[..., :classes]),
             (slice(real, None), labels[real:] - classes, self.prototypes[..., classes:]),

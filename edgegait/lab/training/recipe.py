@@ -35,6 +35,9 @@ class GaitRecipe(Recipe, tag="gait", kw_only=True, frozen=True):
     doors: Count = 100
     # A shipped model's name, or an .onnx file, gives the first weights in place of random ones.
     start_from: str | None = None
+    builds: Count = 1  # Each real person stands for so many people, of different build and swing.
+    # If models are named here, the network learns their mean embedding in place of people's labels.
+    teachers: tuple[str, ...] = ()
     plain: Share = 0  # This share of cycles is not augmented. The shares below apply to the rest.
     mirror: Share = 0.15  # The feet do not always show which way someone faces.
     coat: Share = 0.3
