@@ -21,7 +21,7 @@ from edgegait.recognition.similarity import Comparison, GaitComparer
 from edgegait.recognition.site import Pool
 
 _UNLIKE_MOMENTS_LATER = -1.0  # a log ratio
-_BODY_CREDIT = 0.7  # In full, a matching height would name too many look-alikes.
+_BODY_CREDIT = 0.6  # In full, a matching height would name too many look-alikes.
 _MARGIN_ONSET = 3.2  # It exceeds every margin, so a better match never gets a lower ratio.
 
 
@@ -52,7 +52,7 @@ def _margin(walks: Integers) -> Floats:
 
     There the calibrators are too bold with few people or few walks, and too shy with many.
     """
-    return np.asarray(0.75 - 1.1 * math.log(len(walks)) + 2.4 / walks)
+    return np.asarray(0.8 - 1.2 * math.log(min(len(walks), 10)) + 2 / walks)
 
 
 def calibration_in(model: GaitModel) -> GaitCalibration:
