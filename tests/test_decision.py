@@ -73,6 +73,13 @@ def test_a_face_model_without_a_threshold_only_supports_the_gait():
     assert decide([cue(1, -1), face], 2).person == "0"
 
 
+@given(st.floats(-3, 0), st.floats(0, 12), st.integers(1, 5))
+def test_a_walk_that_says_nothing_does_not_let_such_a_face_name(gait, face, enrolled):
+    others = [-9] * (enrolled - 1)
+    cues = [cue(gait, *others), cue(face, *others, kind="face", may_name=False)]
+    assert decide(cues, enrolled).person is None
+
+
 def test_a_spoilt_outline_raises_no_alarm_but_does_not_silence_a_face():
     assert decide([cue(-9)], 1, spoilt="overlapping").reason == "overlapping"
     assert decide([cue(-9, kind="face")], 1, spoilt="overlapping").status == "stranger"

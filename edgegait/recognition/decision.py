@@ -103,11 +103,14 @@ def _veto(
             return "face and gait disagree"
     elif spoilt == "changing light" or (spoilt and verdict.status != "known"):
         return spoilt if cues[0].kind == "gait" else None
-    if verdict.person and not any(
-        cue.may_name and cue.names[int(cue.log_ratios.argmax())] == verdict.person for cue in cues
-    ):
+    if verdict.person and not _is_likely(verdict.person, [c for c in cues if c.may_name], enrolled):
         return "too close to call"
     return None
+
+
+def _is_likely(person: str, cues: Sequence[Cue], enrolled: int) -> bool:
+    """Whether these cues make the person more likely than not."""
+    return bool(cues) and (b := belief(cues, enrolled)).person == person and b.probability > 0.5
 
 
 def _reason(cues: Sequence[Cue], enrolled: int, likeliest: Likeliest | None) -> Reason:
